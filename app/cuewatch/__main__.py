@@ -1,0 +1,3 @@
+from cuewatch.cli import main
+
+main()

@@ -1,0 +1,31 @@
+"""The `cuewatch` command. Each module in `commands` registers itself, and imports heavy libraries only when run."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from cuewatch import commands
+from cuewatch_core.errors import CuewatchError
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Watch video, and say with reasons when something dangerous happens.",
+        no_args_is_help=True,
+        add_completion=False,
+        # Local variables can hold camera passwords.
+        pretty_exceptions_enable=False,
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()(prog_name="cuewatch")
+    except CuewatchError as error:
+        print(f"cuewatch: {error}", file=sys.stderr)
+        sys.exit(1)

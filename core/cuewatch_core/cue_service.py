@@ -1,0 +1,99 @@
+"""What every service that reads cues from pictures has in common: readers per camera, one report per step."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from cuewatch_core.cues import CueName
+from cuewatch_core.messages import Frame, Message, Regions
+from cuewatch_core.networks.store import Networks, NetworkSpec
+from cuewatch_core.objects import Objects
+from cuewatch_core.settings import Rules, Settings
+from cuewatch_core.v1.cameras_pb2 import CameraConfig
+from cuewatch_core.v1.cues_pb2 import Cue, CueReport
+
+
+class CueReader(Protocol):
+    """One camera's state for one or more cues."""
+
+    def observe(self, regions: Regions) -> None:
+        """Called for every frame, with or without a picture."""
+
+    def cues(self) -> list[Cue]:
+        """The cues as of the last frame observed. Called once a step, and at the end of the input."""
+
+
+@dataclass(frozen=True)
+class ReaderKind:
+    """A sort of reader: what it reports, what it runs on, and how to make one for a camera."""
+
+    cue_names: tuple[CueName, ...]
+    make: Callable[[Rules, Networks], CueReader]
+    networks: Callable[[Rules], Sequence[NetworkSpec]] = lambda rules: ()
+    applies: Callable[[Rules], bool] = lambda rules: True
+
+    def is_wanted(self, rules: Rules) -> bool:
+        return any(rules.cue(name).enabled for name in self.cue_names) and self.applies(rules)
+
+
+@dataclass
+class _Camera:
+    rules: Rules
+    readers: list[CueReader]
+    time_s: float | None = None
+
+
+class CueService:
+    consumes: tuple[type, ...] = (CameraConfig, Regions)
+
+    def __init__(self, name: str, kinds: Sequence[ReaderKind], networks: Networks) -> None:
+        self.name = name
+        self._kinds = kinds
+        self._networks = networks
+        self._cameras: dict[str, _Camera] = {}
+
+    def handle(self, message: CameraConfig | Regions) -> Iterator[Message]:
+        if isinstance(message, CameraConfig):
+            self._configure(message)
+        elif message.camera_id in self._cameras:
+            yield from self._read(message)
+
+    def flush(self) -> Iterator[Message]:
+        for camera_id, camera in list(self._cameras.items()):
+            if camera.time_s is not None:
+                yield from self._read(Regions(Frame(camera_id, camera.time_s, closes_step=True, last=True), Objects()))
+
+    def _configure(self, config: CameraConfig) -> None:
+        if config.removed:
+            self._cameras.pop(config.camera_id, None)
+            return
+        rules = Rules.model_validate_json(config.rules_json)
+        known = self._cameras.get(config.camera_id)
+        if known is None or known.rules != rules:
+            readers = [kind.make(rules, self._networks) for kind in self._kinds if kind.is_wanted(rules)]
+            self._cameras[config.camera_id] = _Camera(rules, readers)
+
+    def _read(self, regions: Regions) -> Iterator[CueReport]:
+        frame = regions.frame
+        camera = self._cameras[frame.camera_id]
+        camera.time_s = frame.time_s
+        for reader in camera.readers:
+            reader.observe(regions)
+        if frame.last:
+            del self._cameras[frame.camera_id]
+        if frame.closes_step:
+            cues = [cue for reader in camera.readers for cue in reader.cues()]
+            yield CueReport(
+                camera_id=frame.camera_id,
+                service=self.name,
+                time_s=frame.time_s,
+                cues=[cue for cue in cues if camera.rules.cue(cue.name).is_on(frame.time_s, camera.rules.timezone)],
+                status=frame.status,
+                last=frame.last,
+            )
+
+
+def networks_of(kinds: Sequence[ReaderKind], settings: Settings, *extra_rules: Rules) -> set[NetworkSpec]:
+    """The networks that these readers need for the defaults, every camera in the settings, and `extra_rules`."""
+    every_rules = [settings.defaults, *map(settings.rules_for, settings.cameras), *extra_rules]
+    return {spec for rules in every_rules for kind in kinds if kind.is_wanted(rules) for spec in kind.networks(rules)}

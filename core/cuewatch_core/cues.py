@@ -1,0 +1,39 @@
+"""The vocabulary of cues and risk levels, and builders for cue messages."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+from cuewatch_core.v1.cues_pb2 import CUE_STATE_NOTHING, CUE_STATE_VALUE, Box, Cue, Sighting
+
+CueName = Literal[
+    "person", "vehicle", "face", "weapon", "fire", "prompt", "violence", "crash",
+    "anomaly", "posture", "fall", "expression", "congestion", "intrusion", "loitering", "suspicion",
+]  # fmt: skip
+CUE_NAMES: tuple[CueName, ...] = get_args(CueName)
+
+Level = Literal["low", "medium", "high", "unknown"]
+MEDIUM_RISK = 4.0
+HIGH_RISK = 7.0
+
+
+def level_of(risk: float | None) -> Level:
+    if risk is None:
+        return "unknown"
+    return "high" if risk >= HIGH_RISK else "medium" if risk >= MEDIUM_RISK else "low"
+
+
+def scored(
+    name: CueName, score: float, *, threshold: float = 0.0, sightings: Iterable[Sighting] = (), detail: str = ""
+) -> Cue:
+    """A cue with a value. Give `threshold` only to a cue that may open an incident alone."""
+    return Cue(name=name, state=CUE_STATE_VALUE, score=score, threshold=threshold, sightings=sightings, detail=detail)
+
+
+def nothing(name: CueName) -> Cue:
+    """A cue whose gate found nothing to look at."""
+    return Cue(name=name, state=CUE_STATE_NOTHING)
+
+
+def sighting(label: str, score: float, xyxy: Iterable[float], track_id: int = 0) -> Sighting:
+    x1, y1, x2, y2 = (min(max(float(corner), 0.0), 1.0) for corner in xyxy)
+    return Sighting(label=label, score=float(score), box=Box(x1=x1, y1=y1, x2=x2, y2=y2), track_id=int(track_id))

@@ -1,0 +1,53 @@
+"""The messages that carry arrays. All others are the protobuf classes in `cuewatch_core.v1`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cuewatch_core.objects import Objects
+from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_ONLINE, CameraConfig, CameraStatus
+from cuewatch_core.v1.cues_pb2 import CueReport
+from cuewatch_core.v1.incidents_pb2 import Evidence, Incident
+from cuewatch_core.v1.risk_pb2 import Risk
+
+SAMPLE_FPS = 8.0
+"""Pictures analysed each second while something moves. The motion models are trained at this rate."""
+STEP_S = 0.5
+"""Time between cue reports."""
+HEARTBEAT_S = 4.0
+"""Time between pictures while nothing moves, so that a still danger is seen."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One moment of one camera."""
+
+    camera_id: str
+    time_s: float
+    rgb: np.ndarray | None = None
+    """Upright uint8 (height, width, 3), shared and never written to. None while the motion gate is shut."""
+    moving: bool = False
+    """The motion gate is open. A picture with the gate shut is a heartbeat."""
+    closes_step: bool = False
+    """Every service answers this frame with one CueReport."""
+    still: bool = False
+    """The input is this one picture, so nothing can be confirmed over time."""
+    last: bool = False
+    status: CameraStatus = CAMERA_STATUS_ONLINE
+
+
+@dataclass(frozen=True)
+class Regions:
+    """A frame with its tracked persons and vehicles. Pixels in ignored zones are blanked."""
+
+    frame: Frame
+    tracks: Objects
+    detected: bool = False
+    """The detector ran on this very picture; otherwise the boxes were carried here by optical flow."""
+
+    @property
+    def camera_id(self) -> str:
+        return self.frame.camera_id
+
+
+Message = CameraConfig | Frame | Regions | CueReport | Risk | Incident | Evidence

@@ -1,0 +1,1 @@
+"""The seam between services and the neural networks that they run."""

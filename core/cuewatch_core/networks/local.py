@@ -1,0 +1,57 @@
+"""Runs networks in this process, on the CPU, with OpenVINO."""
+
+import json
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openvino
+
+from cuewatch_core.errors import ModelError
+from cuewatch_core.networks.store import METADATA_FILE, MODEL_FILE, ModelStore, NetworkSpec
+from cuewatch_core.settings.analysis import ModelSettings
+
+
+class OpenVinoNetwork:
+    def __init__(self, folder: Path, settings: ModelSettings) -> None:
+        # Pinned threads would fight over the same cores when several processes run.
+        config: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+        if settings.threads:
+            config["INFERENCE_NUM_THREADS"] = settings.threads
+        if settings.precision == "f32":
+            config["INFERENCE_PRECISION_HINT"] = "f32"
+        try:
+            self.metadata: dict[str, Any] = json.loads((folder / METADATA_FILE).read_bytes())
+            self._request = openvino.Core().compile_model(folder / MODEL_FILE, "CPU", config).create_infer_request()
+        except (OSError, ValueError, RuntimeError) as error:
+            raise ModelError(f"{folder}: this model is damaged; delete the folder to export it again") from error
+        self._lock = threading.Lock()
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        with self._lock:
+            return list(self._request.infer(inputs, share_inputs=False).to_tuple())
+
+
+class LocalNetworks:
+    """Thread-safe. Compiles each network when it is first asked for."""
+
+    def __init__(self, settings: ModelSettings, prepare: Callable[[NetworkSpec], None]) -> None:
+        """`prepare` adds a missing network to the store."""
+        self._settings = settings
+        self._store = ModelStore(settings)
+        self._prepare = prepare
+        self._loaded: dict[NetworkSpec, OpenVinoNetwork] = {}
+        self._lock = threading.Lock()
+
+    def load(self, spec: NetworkSpec) -> OpenVinoNetwork:
+        if spec not in self._loaded and not self._store.has(spec):
+            self._prepare(spec)
+        with self._lock:
+            if spec not in self._loaded:
+                self._loaded[spec] = OpenVinoNetwork(self._store.folder(spec), self._settings)
+            return self._loaded[spec]
+
+    def weights(self, file_name: str) -> Path:
+        return self._store.weights(file_name)

@@ -1,0 +1,89 @@
+"""Which networks exist, where their exported files are kept, and what a service may ask of them."""
+
+import hashlib
+import json
+import re
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from filelock import FileLock
+
+from cuewatch_core.errors import ModelError
+from cuewatch_core.settings.analysis import ModelSettings
+
+MODEL_FILE = "model.xml"
+METADATA_FILE = "metadata.json"
+SHIPPED_WEIGHTS = Path(__file__).parent.parent / "weights"
+
+
+@dataclass(frozen=True)
+class NetworkSpec:
+    """Everything that decides an exported network's content, so that equal specs share one export."""
+
+    exporter: str
+    """The module in `cuewatch_training.export` that builds it."""
+    source: str
+    """A hub name, or a local file or folder."""
+    revision: str | None = None
+    options: tuple[tuple[str, str | int | float], ...] = ()
+
+    @property
+    def name(self) -> str:
+        digest = hashlib.sha256(json.dumps(asdict(self)).encode()).hexdigest()[:12]
+        return f"{re.sub(r'[^A-Za-z0-9]+', '-', Path(self.source).name)}-{digest}"
+
+
+class Network(Protocol):
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """What the exporter recorded, such as class names."""
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        """Inputs and outputs have the batch first. Pictures are uint8 RGB (n, height, width, 3)."""
+
+
+class Networks(Protocol):
+    def load(self, spec: NetworkSpec) -> Network:
+        """The same object for the same spec, shared by all cameras."""
+
+    def weights(self, file_name: str) -> Path:
+        """A file that `cuewatch train` wrote: the user's own if there is one, else the shipped one."""
+
+
+class ModelStore:
+    def __init__(self, settings: ModelSettings) -> None:
+        self._cache_dir = settings.cache_dir.expanduser()
+        self._weights_dir = settings.weights_dir.expanduser() if settings.weights_dir else None
+        if self._weights_dir and not self._weights_dir.is_dir():
+            raise ModelError(f"models.weights_dir: {self._weights_dir} is not a folder")
+
+    def folder(self, spec: NetworkSpec) -> Path:
+        return self._cache_dir / spec.name
+
+    def has(self, spec: NetworkSpec) -> bool:
+        return self.folder(spec).is_dir()
+
+    def add(self, spec: NetworkSpec, export: Callable[[Path], dict[str, Any]]) -> None:
+        """Let `export` fill a folder and return its metadata. The folder gets its name only once it is whole."""
+        self._cache_dir.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._cache_dir / f"{spec.name}.lock"):
+            if self.has(spec):
+                return
+            partial = self._cache_dir / f"{spec.name}.partial"
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            try:
+                (partial / METADATA_FILE).write_text(json.dumps(export(partial)), encoding="utf-8")
+                partial.rename(self.folder(spec))
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+
+    def weights(self, file_name: str) -> Path:
+        for folder in (self._weights_dir, SHIPPED_WEIGHTS):
+            if folder is not None and (folder / file_name).is_file():
+                return folder / file_name
+        raise ModelError(f"no trained weights named {file_name}; `cuewatch train` writes them")

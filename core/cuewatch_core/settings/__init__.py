@@ -1,0 +1,7 @@
+"""Settings: one strict YAML file, with `CUEWATCH_A__B` overrides."""
+
+from cuewatch_core.settings.loading import load_settings
+from cuewatch_core.settings.root import Camera, Settings, Site
+from cuewatch_core.settings.rules import CueRule, Rules, Zone
+
+__all__ = ["Camera", "CueRule", "Rules", "Settings", "Site", "Zone", "load_settings"]

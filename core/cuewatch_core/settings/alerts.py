@@ -1,0 +1,7 @@
+"""Settings of alerts."""
+
+from cuewatch_core.settings.base import Section
+
+
+class AlertSettings(Section):
+    pass

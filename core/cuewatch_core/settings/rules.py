@@ -1,0 +1,91 @@
+"""What to watch for on a camera: the part of the settings that inherits from defaults to site to camera."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, cast
+
+from pydantic import Field, field_validator, model_validator
+
+from cuewatch_core.cues import CueName
+from cuewatch_core.settings.base import Fraction, Section
+from cuewatch_core.settings.hours import Hours, TimeZone, is_active
+
+
+class Zone(Section):
+    name: str = Field(min_length=1, max_length=80)
+    rule: Literal["restricted", "loitering", "ignore"]
+    polygon: tuple[tuple[Fraction, Fraction], ...] = Field(min_length=3, max_length=256)
+    """Corners as [x, y] fractions of the picture, from its top left."""
+    dwell_s: float = Field(default=60.0, gt=0)
+    """How long a person may stay in a loitering zone."""
+    active: Hours = ()
+
+    @field_validator("polygon")
+    @classmethod
+    def _has_area(cls, polygon: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
+        x0, y0 = polygon[0]
+        if all(abs((x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)) < 1e-9 for x1, y1 in polygon for x2, y2 in polygon):
+            raise ValueError("the corners lie on one line, so nobody could be inside")
+        return polygon
+
+
+class CueRule(Section):
+    """Written in full, or as `off`, `on` or a sensitivity."""
+
+    enabled: bool = True
+    sensitivity: Fraction = 0.5
+    """Raising it opens incidents on weaker evidence: more are caught, and more are false."""
+    active: Hours = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_shorthand(cls, value: Any) -> Any:
+        if isinstance(value, Mapping | cls):
+            return value
+        if str(value).lower() in ("on", "off", "true", "false", "yes", "no"):
+            return {"enabled": value}
+        return {"sensitivity": value}
+
+    def is_on(self, unix_s: float, timezone: str) -> bool:
+        return self.enabled and is_active(self.active, unix_s, timezone)
+
+
+_DEFAULT_RULE = CueRule()
+_OFF = CueRule(enabled=False)
+# The EU AI Act bans inferring emotions at work and in schools.
+_OFF_BY_DEFAULT = ("expression",)
+
+
+class Rules(Section):
+    timezone: TimeZone = "UTC"
+    """The clock that `active` hours are read on."""
+    zones: tuple[Zone, ...] = Field(default=(), max_length=64)
+    cues: dict[CueName, CueRule] = Field(default_factory=dict)
+    watch_for: tuple[Annotated[str, Field(min_length=1, max_length=200)], ...] = Field(default=(), max_length=16)
+    """Things to look for, in plain English."""
+    suspicion_opens_incidents: bool = False
+    """Whether suspicion at its alert level opens an incident, rather than raising risk to medium."""
+
+    def cue(self, name: str) -> CueRule:
+        return self.cues.get(cast(CueName, name), _OFF if name in _OFF_BY_DEFAULT else _DEFAULT_RULE)
+
+    def active_zones(self, rule: str, unix_s: float) -> list[Zone]:
+        return [zone for zone in self.zones if zone.rule == rule and is_active(zone.active, unix_s, self.timezone)]
+
+    def overridden_by(self, child: "Rules") -> "Rules":
+        """Mappings merge key by key; anything else that the child sets, a list included, replaces ours."""
+        ours, theirs = (rules.model_dump(include=set(Rules.model_fields), exclude_unset=True) for rules in (self, child))
+        cues = {name: rule.model_dump(exclude_unset=True) for name, rule in self.cues.items()}
+        for name, rule in child.cues.items():
+            cues[name] = cues.get(name, {}) | rule.model_dump(exclude_unset=True)
+        return Rules.model_validate(ours | theirs | {"cues": cues})
+
+    @property
+    def has_hours(self) -> bool:
+        return any(zone.active for zone in self.zones) or any(rule.active for rule in self.cues.values())
+
+    def without_hours(self) -> "Rules":
+        """For footage with no clock: always watch, and so never ignore a zone that is ignored only at times."""
+        kept = [zone for zone in self.zones if not (zone.rule == "ignore" and zone.active)]
+        zones = tuple(zone.model_copy(update={"active": ()}) for zone in kept)
+        cues = {name: rule.model_copy(update={"active": ()}) for name, rule in self.cues.items()}
+        return self.model_copy(update={"zones": zones, "cues": cues})

@@ -1,0 +1,42 @@
+"""Camera addresses: what kind they are, and how to use and show them without tripping on or leaking a password."""
+
+import re
+from urllib.parse import quote, unquote
+
+STREAM_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps")
+WEBCAM_PREFIX = "webcam:"
+
+# The login runs to the last "@", because people paste passwords that hold "@", "/", "#" or "?".
+_LOGIN = re.compile(r"^(?P<scheme>[a-z][a-z0-9+.-]*://)(?P<user>[^:/]*)(?::(?P<password>.*))?@", re.I | re.S)
+_SECRET_PARAMETER = re.compile(r"((?:pass(?:word|wd)?|pwd|token|secret|key)=)[^&\s]*", re.I)
+
+
+def is_stream(source: str) -> bool:
+    scheme, separator, _ = source.partition("://")
+    return bool(separator) and scheme.lower() in STREAM_SCHEMES
+
+
+def is_webcam(source: str) -> bool:
+    return source.startswith((WEBCAM_PREFIX, "/dev/video"))
+
+
+def is_live(source: str) -> bool:
+    return is_stream(source) or is_webcam(source)
+
+
+def with_quoted_login(url: str) -> str:
+    """The URL with its user and password percent-encoded. Valid escapes such as `%40` keep their meaning."""
+
+    def quoted(login: re.Match[str]) -> str:
+        parts = [quote(unquote(part), safe="") for part in login.group("user", "password") if part is not None]
+        return f"{login['scheme']}{':'.join(parts)}@"
+
+    return _LOGIN.sub(quoted, url)
+
+
+def redacted(source: str) -> str:
+    """The source as it may be shown, logged or published."""
+    if "://" not in source:
+        return source
+    without_login = _LOGIN.sub(lambda login: f"{login['scheme']}***@", source)
+    return _SECRET_PARAMETER.sub(r"\1***", without_login)

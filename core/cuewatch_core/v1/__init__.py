@@ -1,0 +1,1 @@
+"""Generated from proto/cuewatch/v1 by `make proto`."""

@@ -1,0 +1,33 @@
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Optional as _Optional
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class CameraStatus(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    CAMERA_STATUS_UNSPECIFIED: _ClassVar[CameraStatus]
+    CAMERA_STATUS_ONLINE: _ClassVar[CameraStatus]
+    CAMERA_STATUS_OFFLINE: _ClassVar[CameraStatus]
+    CAMERA_STATUS_FROZEN: _ClassVar[CameraStatus]
+    CAMERA_STATUS_COVERED: _ClassVar[CameraStatus]
+    CAMERA_STATUS_DEGRADED: _ClassVar[CameraStatus]
+CAMERA_STATUS_UNSPECIFIED: CameraStatus
+CAMERA_STATUS_ONLINE: CameraStatus
+CAMERA_STATUS_OFFLINE: CameraStatus
+CAMERA_STATUS_FROZEN: CameraStatus
+CAMERA_STATUS_COVERED: CameraStatus
+CAMERA_STATUS_DEGRADED: CameraStatus
+
+class CameraConfig(_message.Message):
+    __slots__ = ("camera_id", "site", "rules_json", "removed")
+    CAMERA_ID_FIELD_NUMBER: _ClassVar[int]
+    SITE_FIELD_NUMBER: _ClassVar[int]
+    RULES_JSON_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_FIELD_NUMBER: _ClassVar[int]
+    camera_id: str
+    site: str
+    rules_json: str
+    removed: bool
+    def __init__(self, camera_id: _Optional[str] = ..., site: _Optional[str] = ..., rules_json: _Optional[str] = ..., removed: _Optional[bool] = ...) -> None: ...

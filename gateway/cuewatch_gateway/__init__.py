@@ -1,0 +1,1 @@
+"""The REST API, the incident store, alerts and the console."""

@@ -1,0 +1,1 @@
+"""The analysis services, and their wiring in one process."""
