@@ -1,7 +1,64 @@
 """Settings of the gateway."""
 
+from pathlib import Path
+
+from pydantic import Field, HttpUrl, SecretStr
+
+from cuewatch_core.cues import CueName
 from cuewatch_core.settings.base import Section
+
+
+class OidcSettings(Section):
+    issuer: str = Field(pattern=r"^https?://")
+    """Exactly as in the tokens' `iss`."""
+    audience: str = Field(min_length=1)
+    jwks_url: HttpUrl | None = None
+    """Where the signing keys are. By default the issuer is asked."""
+    roles_claim: str = "roles"
+    """The claim that lists `viewer`, `operator` or `admin`. Dots lead into nested claims."""
+    sites_claim: str | None = None
+    """The claim that lists a token's sites, `*` for all. When this is set, a token without the claim sees none."""
+
+
+class RetentionSettings(Section):
+    evidence_hours: float = Field(default=72, gt=0, le=1e6)
+    """Pictures and clips are deleted at this age, unless held."""
+    evidence_quota_gb: float = Field(default=10, gt=0)
+    """Past this size the oldest pictures and clips are deleted early, unless held."""
+    min_free_gb: float = Field(default=0.5, ge=0)
+    """Likewise when the disk has less room than this."""
+    hold_days: float = Field(default=30, gt=0, le=3650)
+    """How long marking an incident true holds it."""
+    incident_days: float = Field(default=365, gt=0, le=1e5)
+    history_days: float = Field(default=30, gt=0, le=1e5)
+    audit_days: float = Field(default=365, gt=0, le=1e5)
+
+
+class LimitSettings(Section):
+    upload_mb: int = Field(default=200, ge=1)
+    analysis_s: float = Field(default=600, gt=0, le=86400)
+    """An upload's analysis is stopped after this long."""
+    requests_per_s: float = Field(default=100, gt=0)
+    """For each key or user, on each replica, in bursts of up to ten seconds' worth."""
+    event_streams: int = Field(default=200, ge=1)
+    """Clients of `/v1/events` on each replica."""
 
 
 class GatewaySettings(Section):
     host: str = "127.0.0.1"
+    port: int = Field(default=8080, ge=0, le=65535)
+    database_url: SecretStr | None = None
+    """`postgresql://user:password@host/name`. By default, SQLite in the data folder."""
+    secret_key: SecretStr | None = Field(default=None, min_length=32)
+    """Encrypts camera addresses and keys the hashes of API keys. By default, made once and kept in the data folder."""
+    media_dir: Path | None = None
+    """The only folder whose files the API accepts as camera sources."""
+    trusted_proxies: tuple[str, ...] = ("127.0.0.1",)
+    """Addresses or networks whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed."""
+    session_hours: float = Field(default=24, gt=0, le=8760)
+    """How long a console login lasts."""
+    disarmed_cues: tuple[CueName, ...] = ("intrusion", "loitering", "suspicion")
+    """The cues that are off while a site is disarmed."""
+    oidc: OidcSettings | None = None
+    retention: RetentionSettings = RetentionSettings()
+    limits: LimitSettings = LimitSettings()

@@ -1,0 +1,93 @@
+"""Opens and migrates the database, and hands out transactions."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import Engine, create_engine, event, func, make_url, select, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DatabaseError
+from sqlalchemy.orm import Session, sessionmaker
+
+from cuewatch_core.errors import CuewatchError, SettingsError
+from cuewatch_gateway.store.tables import Base
+
+_WRITE_LOCK_ID = int.from_bytes(b"cuewatch")
+
+
+def _open_engine(address: str) -> Engine:
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is not None and url.get_backend_name() in ("postgresql", "postgres"):
+        return create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            pool_size=10,
+            pool_pre_ping=True,
+            hide_parameters=True,
+            # A prepared statement's generic plan cannot tell a rare filter value from a common one.
+            connect_args={"connect_timeout": 5, "prepare_threshold": None},
+        )
+    if url is None or url.drivername != "sqlite" or not url.database:
+        raise SettingsError("gateway.database_url: expected postgresql://user:password@host/name or sqlite:///FILE")
+    engine = create_engine(url, max_overflow=-1, hide_parameters=True, connect_args={"timeout": 30})
+
+    @event.listens_for(engine, "connect")
+    def read_while_writing(connection: Any, _: Any) -> None:
+        connection.execute("PRAGMA journal_mode=WAL")
+
+    return engine
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.engine = _open_engine(url)
+        self._is_sqlite = self.engine.dialect.name == "sqlite"
+        self._sessions = sessionmaker(self.engine, expire_on_commit=False)
+        # SQLite's own waiting is by sleeps, which would delay an incident.
+        self._turn = threading.Lock() if self._is_sqlite else nullcontext()
+        self.after_write: list[Callable[[], None]] = []
+        """Called after each of this process's commits, so that a poller need not wait for its next round."""
+
+    def read(self) -> Session:
+        return self._sessions()
+
+    @contextmanager
+    def write(self, *, in_turn: bool = True) -> Iterator[Session]:
+        """A transaction. Writers take turns, across replicas too, so check-then-write is safe. Never nest two.
+
+        `in_turn=False` is for bulk work that adds no event: on Postgres it runs beside the others.
+        """
+        with self._turn, self._sessions.begin() as session:
+            if self._is_sqlite:
+                session.execute(text("BEGIN IMMEDIATE"))
+            elif in_turn:
+                session.execute(select(func.pg_advisory_xact_lock(_WRITE_LOCK_ID)))
+            yield session
+        for callback in self.after_write:
+            callback()
+
+    def insert(self, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
+        """An insert that has `on_conflict_do_update` and `on_conflict_do_nothing`."""
+        return (sqlite if self._is_sqlite else postgresql).insert(table)
+
+    def migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
+        try:
+            with self.write() as session:
+                config.attributes["connection"] = session.connection()
+                command.upgrade(config, "head")
+        except DatabaseError as error:
+            raise CuewatchError(f"cannot open the database: {str(error.orig).splitlines()[0]}") from None
+        except CommandError as error:
+            raise CuewatchError(f"the database was written by a newer Cuewatch: {error}") from None
+
+    def close(self) -> None:
+        self.engine.dispose()

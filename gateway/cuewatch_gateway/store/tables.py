@@ -1,0 +1,208 @@
+"""Every table. A change here needs a migration in `migrations/versions`."""
+
+from typing import Any, ClassVar
+
+from sqlalchemy import JSON, BigInteger, Double, Index, Integer, Text, text
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+# SQLite counts by itself only in a column declared INTEGER, which has 64 bits there.
+SERIAL = BigInteger().with_variant(Integer, "sqlite")
+
+
+class Base(DeclarativeBase):
+    type_annotation_map: ClassVar = {str: Text, float: Double, dict[str, Any]: JSON, list[str]: JSON}
+
+
+def _index_where(name: str, condition: str, *columns: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(condition), postgresql_where=text(condition))
+
+
+class SiteRow(Base):
+    __tablename__ = "sites"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(default="")
+    rules: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """Only what the site sets itself."""
+    armed: Mapped[bool] = mapped_column(default=True)
+    from_file: Mapped[bool] = mapped_column(default=False)
+
+
+class CameraRow(Base):
+    __tablename__ = "cameras"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    site: Mapped[str] = mapped_column(index=True)
+    name: Mapped[str] = mapped_column(default="")
+    tags: Mapped[list[str]] = mapped_column(default=list)
+    rules: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """Only what the camera sets itself."""
+    sealed_source: Mapped[str]
+    from_file: Mapped[bool] = mapped_column(default=False)
+    status: Mapped[str] = mapped_column(default="connecting")
+    status_since_s: Mapped[float]
+
+
+class LatestRiskRow(Base):
+    """Apart from the camera's row, because it is rewritten in bulk, twice a second."""
+
+    __tablename__ = "latest_risks"
+
+    camera_id: Mapped[str] = mapped_column(primary_key=True)
+    risk: Mapped[float | None]
+    average: Mapped[float | None]
+    """Recent risk, smoothed: the trend is the distance from it."""
+    expires_s: Mapped[float]
+    heard_s: Mapped[float]
+    message: Mapped[bytes]
+    """The serialised `Risk`."""
+
+
+class RiskPointRow(Base):
+    """The peak risk from `time_s` for `step_s` seconds. Where there is no row, the risk was unknown."""
+
+    __tablename__ = "risk_points"
+
+    camera_id: Mapped[str] = mapped_column(primary_key=True)
+    step_s: Mapped[int] = mapped_column(primary_key=True)
+    time_s: Mapped[float] = mapped_column(primary_key=True)
+    risk: Mapped[float]
+
+
+class IncidentRow(Base):
+    __tablename__ = "incidents"
+    __table_args__ = (
+        Index("ix_incidents_start", "start_s", "id"),
+        *(Index(f"ix_incidents_{key}", key, "start_s", "id") for key in ("camera_id", "site", "kind", "state")),
+        _index_where("ix_incidents_verdict", "verdict IS NOT NULL", "verdict", "start_s", "id"),
+        _index_where("ix_incidents_unacknowledged", "acknowledged_s IS NULL", "start_s", "id"),
+        _index_where("ix_incidents_held", "held_until_s IS NOT NULL", "held_until_s"),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    revision: Mapped[int] = mapped_column(BigInteger)
+    camera_id: Mapped[str]
+    site: Mapped[str]
+    state: Mapped[str]
+    kind: Mapped[str]
+    start_s: Mapped[float]
+    end_s: Mapped[float]
+    peak_risk: Mapped[float]
+    summary: Mapped[str]
+    message: Mapped[bytes]
+    """The serialised `Incident`, which holds the explanation."""
+    heard_s: Mapped[float]
+    """When the latest revision arrived."""
+    acknowledged_s: Mapped[float | None]
+    acknowledged_by: Mapped[str | None]
+    verdict: Mapped[bool | None]
+    note: Mapped[str] = mapped_column(default="")
+    reviewed_s: Mapped[float | None]
+    reviewed_by: Mapped[str | None]
+    held_until_s: Mapped[float | None]
+
+
+class EvidenceRow(Base):
+    """It may arrive before its incident, and outlives its file, so that we can say that the file was deleted."""
+
+    __tablename__ = "evidence"
+    __table_args__ = (_index_where("ix_evidence_on_disk", "key IS NOT NULL", "stored_s"),)
+
+    incident_id: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    state: Mapped[str]
+    key: Mapped[str | None]
+    """The file's name in the evidence folder, while there is one."""
+    stored_s: Mapped[float]
+
+
+class EventRow(Base):
+    """What `/v1/events` replays. Writers take turns, so a higher `seq` is always committed later."""
+
+    __tablename__ = "events"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    seq: Mapped[int] = mapped_column(SERIAL, primary_key=True)
+    time_s: Mapped[float] = mapped_column(index=True)
+    type: Mapped[str]
+    site: Mapped[str | None]
+    """None for what concerns every site."""
+    data: Mapped[str]
+    """JSON, ready to send."""
+
+
+class SnoozeRow(Base):
+    """Silences what matches all of its columns that are set."""
+
+    __tablename__ = "snoozes"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    site: Mapped[str | None]
+    camera_id: Mapped[str | None]
+    kind: Mapped[str | None]
+    until_s: Mapped[float]
+    created_by: Mapped[str]
+
+
+class OutboxRow(Base):
+    """One alert to one target, written in the transaction of its cause."""
+
+    __tablename__ = "outbox"
+    __table_args__ = (
+        _index_where("ix_outbox_due", "state = 'pending'", "due_s"),
+        Index("ix_outbox_camera", "camera_id", "created_s"),
+    )
+
+    id: Mapped[int] = mapped_column(SERIAL, primary_key=True)
+    key: Mapped[str] = mapped_column(unique=True)
+    """Names the cause and the target, so that no alert is queued twice."""
+    route: Mapped[str]
+    target: Mapped[str]
+    kind: Mapped[str]
+    site: Mapped[str]
+    camera_id: Mapped[str | None]
+    incident_id: Mapped[str | None] = mapped_column(index=True)
+    payload: Mapped[dict[str, Any]]
+    state: Mapped[str] = mapped_column(default="pending")
+    attempts: Mapped[int] = mapped_column(default=0)
+    error: Mapped[str | None]
+    created_s: Mapped[float]
+    due_s: Mapped[float]
+    finished_s: Mapped[float | None]
+
+
+class KeyRow(Base):
+    __tablename__ = "api_keys"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    role: Mapped[str]
+    sites: Mapped[list[str] | None]
+    created_s: Mapped[float]
+
+
+class LoginRow(Base):
+    """A console session."""
+
+    __tablename__ = "logins"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    caller_id: Mapped[str] = mapped_column(index=True)
+    name: Mapped[str]
+    role: Mapped[str]
+    sites: Mapped[list[str] | None]
+    expires_s: Mapped[float]
+
+
+class AuditRow(Base):
+    __tablename__ = "audit_log"
+
+    id: Mapped[int] = mapped_column(SERIAL, primary_key=True)
+    time_s: Mapped[float] = mapped_column(index=True)
+    actor_id: Mapped[str]
+    actor: Mapped[str]
+    action: Mapped[str]
+    subject: Mapped[str] = mapped_column(index=True)
+    site: Mapped[str | None]
+    detail: Mapped[str]
