@@ -34,6 +34,10 @@ class Frame:
     """The input is this one picture, so nothing can be confirmed over time."""
     last: bool = False
     status: CameraStatus = CAMERA_STATUS_ONLINE
+    number: int = 0
+    """How many pictures the source has given so far, sampled or not."""
+    source_wh: tuple[int, int] = (0, 0)
+    """The upright size before shrinking."""
 
 
 @dataclass(frozen=True)

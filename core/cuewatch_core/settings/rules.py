@@ -73,7 +73,9 @@ class Rules(Section):
 
     def overridden_by(self, child: "Rules") -> "Rules":
         """Mappings merge key by key; anything else that the child sets, a list included, replaces ours."""
-        ours, theirs = (rules.model_dump(include=set(Rules.model_fields), exclude_unset=True) for rules in (self, child))
+        ours, theirs = (
+            rules.model_dump(include=set(Rules.model_fields), exclude_unset=True) for rules in (self, child)
+        )
         cues = {name: rule.model_dump(exclude_unset=True) for name, rule in self.cues.items()}
         for name, rule in child.cues.items():
             cues[name] = cues.get(name, {}) | rule.model_dump(exclude_unset=True)

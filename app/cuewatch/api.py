@@ -1,0 +1,83 @@
+"""Scanning from Python."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from cuewatch.runtime import open_networks
+from cuewatch_core.errors import InputError
+from cuewatch_core.results import ScanFailure, ScanIncident, ScanResult
+from cuewatch_core.settings import Settings, load_settings
+from cuewatch_core.sources import is_live, redacted
+from cuewatch_services.pipeline.inputs import OutputFolders, sources_in
+from cuewatch_services.pipeline.scanner import Scanner
+
+__all__ = ["ScanFailure", "ScanIncident", "ScanResult", "scan", "scan_all"]
+
+AnyPath = str | os.PathLike[str]
+
+
+def scan(
+    path: AnyPath,
+    config: AnyPath | Settings | None = None,
+    *,
+    out: AnyPath | None = None,
+    duration_s: float | None = None,
+) -> ScanResult:
+    """Scan one video, picture, stream or webcam.
+
+    `config` is a settings file. With `out`, the report, clips and tracks are written to `out/<stem>/`. A stream needs
+    `duration_s`. Raises `InputError`, `SettingsError` or `ModelError`, all of which are `CuewatchError`s.
+    """
+    if Path(path).is_dir():
+        raise InputError(f"{os.fspath(path)}: this is a folder; `cuewatch.scan_all` scans those")
+    (outcome,) = scan_all(path, config=config, out=out, duration_s=duration_s)
+    if isinstance(outcome, ScanFailure):
+        raise InputError(outcome.error)
+    return outcome
+
+
+def scan_all(
+    *paths: AnyPath,
+    config: AnyPath | Settings | None = None,
+    out: AnyPath | None = None,
+    duration_s: float | None = None,
+) -> Iterator[ScanResult | ScanFailure]:
+    """Scan inputs and folders in order. An input that cannot be read gives a `ScanFailure`, and the rest still run."""
+    sources = [os.fspath(path) for path in paths]
+    for source in sources:
+        if is_live(source) and duration_s is None:
+            raise InputError(f"{redacted(source)}: a stream has no end, so give `duration_s`")
+    settings = config if isinstance(config, Settings) else load_settings(config)
+    outcomes = scan_sources(sources, settings, Path(out) if out else None, duration_s)
+    return (outcome for outcome, _ in outcomes)
+
+
+def scan_sources(
+    typed: list[str],
+    settings: Settings,
+    out: Path | None,
+    duration_s: float | None,
+    progress: Callable[[str, float, float | None], None] = lambda source, done_s, total_s: None,
+    stop: threading.Event | None = None,
+) -> Iterator[tuple[ScanResult | ScanFailure, Path | None]]:
+    """Each outcome with its output folder. Once `stop` is set, the current input ends and no other begins."""
+    scanner, stop = Scanner(settings, open_networks(settings)), stop or threading.Event()
+    folders = OutputFolders(out) if out else None
+    for entry in typed:
+        try:
+            sources = sources_in(entry)
+        except InputError as error:
+            yield ScanFailure(source=redacted(entry), error=str(error)), None
+            continue
+        for source in sources:
+            if stop.is_set():
+                return
+            folder, shown = folders.claim(source) if folders else None, redacted(source)
+            try:
+                report = partial(progress, shown)
+                yield scanner.scan(source, folder=folder, duration_s=duration_s, progress=report, stop=stop), folder
+            except InputError as error:
+                yield ScanFailure(source=shown, error=str(error)), None

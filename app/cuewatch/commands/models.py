@@ -1,0 +1,43 @@
+"""`cuewatch models`: fetch and export networks ahead of their first use."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+import typer
+
+from cuewatch.commands import ConfigOption
+from cuewatch_core.errors import ModelError
+
+
+def register(app: typer.Typer) -> None:
+    models = typer.Typer(help="Manage the model store.", no_args_is_help=True)
+    models.command()(prepare)
+    app.add_typer(models, name="models")
+
+
+def prepare(config: ConfigOption = None, job: Annotated[str | None, typer.Option(hidden=True)] = None) -> None:
+    """Download and export the networks that the settings need. After this no network access is needed."""
+    from pydantic import TypeAdapter
+
+    from cuewatch_core.networks.store import NetworkSpec
+    from cuewatch_core.settings import load_settings
+    from cuewatch_core.settings.analysis import ModelSettings
+    from cuewatch_services.pipeline.wiring import required_networks
+    from cuewatch_training.export import export_missing
+
+    if job is None:
+        settings = load_settings(config)
+        export_missing(required_networks(settings), settings.models)
+        print(f"The models are ready in {settings.models.cache_dir}")
+        return
+    fields = json.loads(job)
+    specs = TypeAdapter(list[NetworkSpec]).validate_python(fields["specs"])
+    try:
+        with redirect_stdout(sys.stderr):
+            export_missing(specs, ModelSettings(**fields["settings"]))
+    except ModelError as error:
+        # The process that sent the job shows this as its own error.
+        print(error)
+        raise typer.Exit(1) from None

@@ -1,0 +1,52 @@
+"""`cuewatch train` and `cuewatch eval`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cuewatch.commands import ConfigOption
+
+_DATA_HELP = "A manifest, a folder that holds one, or class folders. Default: $CUEWATCH_DATA."
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The model, such as behaviour. A wrong name lists them all.")]
+Data = Annotated[Path, typer.Argument(metavar="DATA", envvar="CUEWATCH_DATA", show_envvar=False, help=_DATA_HELP)]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed and data give the same result.")]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(train)
+    app.command("eval")(evaluate)
+
+
+def train(
+    name: Name,
+    data: Data,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where weights go; use it as models.weights_dir.")] = Path(
+        "weights"
+    ),
+    config: ConfigOption = None,
+    seed: Seed = 0,
+) -> None:
+    """Train a model on labelled footage, and report how it does on groups that it did not see."""
+    from cuewatch.runtime import open_networks
+    from cuewatch_core.settings import load_settings
+    from cuewatch_training.recipes import Job, run
+
+    settings = load_settings(config)
+    run(name, "train", Job.create(data, out, settings, open_networks(settings), seed))
+
+
+def evaluate(
+    name: Name,
+    data: Data,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where figures and plots go.")] = Path("out/eval"),
+    config: ConfigOption = None,
+    seed: Seed = 0,
+) -> None:
+    """Measure a model on labelled footage."""
+    from cuewatch.runtime import open_networks
+    from cuewatch_core.settings import load_settings
+    from cuewatch_training.recipes import Job, run
+
+    settings = load_settings(config)
+    run(name, "evaluate", Job.create(data, out, settings, open_networks(settings), seed))

@@ -1,0 +1,43 @@
+"""Gives a command its networks, exporting in another process any that are missing, so that this one needs no torch."""
+
+import json
+import subprocess
+import sys
+from dataclasses import asdict
+from functools import lru_cache, partial
+
+import structlog
+
+from cuewatch_core.errors import ModelError
+from cuewatch_core.networks.local import LocalNetworks
+from cuewatch_core.networks.store import ModelStore, Networks, NetworkSpec
+from cuewatch_core.settings import Settings
+from cuewatch_core.settings.analysis import ModelSettings
+from cuewatch_services.pipeline.wiring import required_networks
+
+
+def open_networks(settings: Settings) -> Networks:
+    """Compiled networks are kept, so scanning again with the same settings starts at once."""
+    if not structlog.is_configured():
+        # The default prints to stdout, where results go, and its tracebacks show local variables, passwords included.
+        renderer = structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback)
+        processors = [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), renderer]
+        structlog.configure(processors, logger_factory=lambda *_: structlog.PrintLogger(sys.stderr))
+    return _networks(settings.models, tuple(required_networks(settings)))
+
+
+@lru_cache(maxsize=1)
+def _networks(settings: ModelSettings, required: tuple[NetworkSpec, ...]) -> LocalNetworks:
+    return LocalNetworks(settings, partial(_export_missing, settings, required))
+
+
+def _export_missing(settings: ModelSettings, required: tuple[NetworkSpec, ...], asked: NetworkSpec) -> None:
+    """Torch takes seconds to import, so one process exports all that will be needed."""
+    store = ModelStore(settings)
+    missing = [asdict(spec) for spec in dict.fromkeys((asked, *required)) if not store.has(spec)]
+    job = json.dumps({"settings": settings.model_dump(mode="json"), "specs": missing})
+    command = [sys.executable, "-P", "-m", "cuewatch", "models", "prepare", "--job", job]
+    # Its progress goes to our stderr; its stdout is the cause of a failure.
+    export = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, check=False)
+    if export.returncode:
+        raise ModelError(export.stdout.strip() or f"{asked.source}: the export was interrupted; run again to finish it")

@@ -1,0 +1,29 @@
+"""Small operations on RGB pictures that several services need."""
+
+import cv2
+import numpy as np
+
+
+def resized(picture: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
+    # Area averaging is slow, and only pays where linear sampling would skip pixels.
+    shrinks_much = picture.shape[1] >= 2 * size_wh[0]
+    return cv2.resize(picture, size_wh, interpolation=cv2.INTER_AREA if shrinks_much else cv2.INTER_LINEAR)
+
+
+def fitted_wh(size_wh: tuple[int, int], longest_side: int) -> tuple[int, int]:
+    """The size of the same shape whose longer side is at most `longest_side`."""
+    scale = min(1.0, longest_side / max(size_wh))
+    return max(1, round(size_wh[0] * scale)), max(1, round(size_wh[1] * scale))
+
+
+def size_of(picture: np.ndarray) -> tuple[int, int]:
+    return picture.shape[1], picture.shape[0]
+
+
+def to_pixels(xyxy: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    """Boxes in fractions of the picture, as float pixels."""
+    return xyxy * np.tile(size_of(picture), 2)
+
+
+def to_jpeg(rgb: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()

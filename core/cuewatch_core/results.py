@@ -1,0 +1,42 @@
+"""What a scan finds, in the shape that the command line, Python and REST all give."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator
+
+from cuewatch_core.cues import Level
+
+# A file name that is not valid Unicode cannot go into JSON or a page as it is.
+PrintableText = Annotated[str, BeforeValidator(lambda text: text.encode(errors="replace").decode())]
+
+
+class ScanIncident(BaseModel):
+    kind: str
+    """The cue that contributes most at the peak."""
+    start_s: float
+    end_s: float
+    peak_risk: float
+    baseline: float
+    contributions: dict[str, float]
+    """Shapley values by cue, largest first. With `baseline` they add up to `peak_risk`."""
+    summary: str
+    """The reasons in one plain sentence."""
+
+
+class ScanResult(BaseModel):
+    source: PrintableText
+    duration_s: float
+    peak_risk: float | None
+    """0 to 10, or None if no picture could be judged."""
+    level: Level
+    warnings: list[str]
+    cue_peaks: dict[str, float]
+    """Each cue's highest score, 0 to 1. A cue that was never computed is absent."""
+    incidents: list[ScanIncident]
+
+
+class ScanFailure(BaseModel):
+    """An input that could not be read."""
+
+    source: PrintableText
+    error: PrintableText

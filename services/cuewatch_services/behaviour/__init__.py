@@ -1,0 +1,1 @@
+"""Reads what a short window of video shows."""

@@ -1,0 +1,1 @@
+"""Finds and tracks persons and vehicles, and reads the cues that need the whole picture."""

@@ -1,0 +1,71 @@
+"""Finds persons and vehicles in one picture, with whichever detector the settings name."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from cuewatch_core.errors import ModelError
+from cuewatch_core.networks.store import Networks, NetworkSpec
+from cuewatch_core.objects import PERSON, VEHICLES, Objects
+from cuewatch_core.pictures import resized, size_of
+from cuewatch_core.settings.analysis import DetectorSettings
+
+_PINNED_REVISIONS = {"facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"}
+_SYNONYMS = {"pedestrian": PERSON, "people": PERSON, "motorbike": "motorcycle", "van": "car", "lorry": "truck"}
+# Detectors are trained on squeezed pictures up to about this ratio; beyond it we pad.
+_MAX_STRETCH = 1.35
+_PADDING_GREY = 114
+_SAME_OBJECT_IOU = 0.6
+
+
+def detector_spec(settings: DetectorSettings) -> NetworkSpec:
+    options = (("width", settings.input_wh[0]), ("height", settings.input_wh[1]))
+    local = Path(settings.model).expanduser()
+    exporter = "ultralytics_detector" if local.suffix == ".pt" else "transformers_detector"
+    if local.exists():
+        # Weights that are retrained in place must be exported again.
+        changed_ns = max(path.stat().st_mtime_ns for path in (local, *local.glob("*")))
+        return NetworkSpec(exporter, str(local.resolve()), options=(*options, ("changed_ns", changed_ns)))
+    if local.suffix == ".pt":
+        raise ModelError(f"detector.model: {local}: no such file")
+    return NetworkSpec(exporter, settings.model, settings.revision or _PINNED_REVISIONS.get(settings.model), options)
+
+
+class ObjectFinder:
+    def __init__(self, settings: DetectorSettings, networks: Networks) -> None:
+        self._network = networks.load(detector_spec(settings))
+        self._input_wh = settings.input_wh
+        names = [_SYNONYMS.get(name.lower(), name.lower()) for name in self._network.metadata["labels"]]
+        self._columns = [column for column, name in enumerate(names) if name in (PERSON, *VEHICLES)]
+        if not self._columns:
+            raise ModelError(f"detector.model: {settings.model} knows neither persons nor vehicles")
+        self._labels = np.array(names)[self._columns]
+        self.min_score: float = settings.min_score or self._network.metadata["min_score"]
+        """The confidence that starts a track. Down to half of it, a box can still continue one."""
+
+    def find(self, rgb: np.ndarray) -> Objects:
+        canvas, filled_wh = self._fit(rgb)
+        class_scores, xyxy = (output[0] for output in self._network(canvas[None]))
+        class_scores = class_scores[:, self._columns]
+        scores = class_scores.max(axis=1)
+        rows = np.flatnonzero(scores >= self.min_score / 2)
+        xyxy = (xyxy[rows] * np.tile(np.divide(self._input_wh, filled_wh), 2)).clip(0, 1).astype(np.float32)
+        labels = self._labels[class_scores[rows].argmax(axis=1)]
+        found = Objects(xyxy, scores[rows], labels, np.zeros(len(rows), int))
+        return _without_duplicates(found[(xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)])
+
+    def _fit(self, rgb: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
+        scales = np.divide(self._input_wh, size_of(rgb))
+        width, height = (np.minimum(scales, scales.min() * _MAX_STRETCH) * size_of(rgb)).round().clip(1).astype(int)
+        canvas = np.full((self._input_wh[1], self._input_wh[0], 3), _PADDING_GREY, np.uint8)
+        canvas[:height, :width] = resized(rgb, (width, height))
+        return canvas, (width, height)
+
+
+def _without_duplicates(found: Objects) -> Objects:
+    """All vehicles count as one class here: a van often comes as both a car and a truck."""
+    xywh = np.hstack([found.xyxy[:, :2], found.xyxy[:, 2:] - found.xyxy[:, :2]]).astype(float)
+    classes = (found.labels == PERSON).astype(np.int32)
+    kept = cv2.dnn.NMSBoxesBatched(xywh.tolist(), found.scores.tolist(), classes.tolist(), 0.0, _SAME_OBJECT_IOU)
+    return found[np.array(kept, int)]

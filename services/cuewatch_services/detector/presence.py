@@ -1,0 +1,25 @@
+"""The `person` and `vehicle` cues, which carry the tracks."""
+
+from cuewatch_core.cue_service import ReaderKind
+from cuewatch_core.cues import CueName, nothing, scored
+from cuewatch_core.messages import Regions
+from cuewatch_core.objects import Objects
+from cuewatch_core.v1.cues_pb2 import Cue
+
+
+class PresenceReader:
+    def __init__(self) -> None:
+        self._tracks = Objects()
+
+    def observe(self, regions: Regions) -> None:
+        self._tracks = regions.tracks
+
+    def cues(self) -> list[Cue]:
+        return [_presence("person", self._tracks.persons), _presence("vehicle", self._tracks.vehicles)]
+
+
+def _presence(name: CueName, objects: Objects) -> Cue:
+    return scored(name, float(objects.scores.max()), sightings=objects.sightings()) if len(objects) else nothing(name)
+
+
+PRESENCE = ReaderKind(("person", "vehicle"), make=lambda rules, networks: PresenceReader())

@@ -1,0 +1,100 @@
+"""The cues that zones give: `intrusion` and `loitering`."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cuewatch_core.cue_service import ReaderKind
+from cuewatch_core.cues import CueName, nothing, scored
+from cuewatch_core.messages import Regions
+from cuewatch_core.objects import Objects
+from cuewatch_core.pictures import size_of
+from cuewatch_core.settings import Rules, Zone
+from cuewatch_core.v1.cues_pb2 import Cue
+
+_THRESHOLD = 0.5
+_CERTAIN = 0.9
+# A single false detection, or a box that jitters over the edge, is no entry.
+_MIN_DETECTIONS = 2
+_MIN_INTRUSION_S = 0.2
+# Someone who is hidden or steps out for less than this has not left.
+_GRACE_S = 5.0
+
+
+def contains(zone: Zone, points_xy: np.ndarray) -> np.ndarray:
+    """Which of the points (n, 2) lie in the zone or on its edge."""
+    outline = np.array(zone.polygon, np.float32)
+    return np.array([cv2.pointPolygonTest(outline, (float(x), float(y)), False) >= 0 for x, y in points_xy], bool)
+
+
+def blanked(rgb: np.ndarray, zones: list[Zone]) -> np.ndarray:
+    canvas = rgb.copy()
+    for zone in zones:
+        cv2.fillPoly(canvas, [(np.array(zone.polygon) * size_of(rgb)).round().astype(np.int32)], (114, 114, 114))
+    return canvas
+
+
+@dataclass
+class _Stay:
+    entered_s: float
+    seen_s: float
+
+
+class ZoneReader:
+    def __init__(self, rules: Rules, rule: str, cue_name: CueName) -> None:
+        self._rules = rules
+        self._rule = rule
+        self._cue_name: CueName = cue_name
+        self._stays: dict[tuple[Zone, int], _Stay] = {}
+        self._detections: Counter[int] = Counter()
+        self._best = nothing(cue_name)
+
+    def observe(self, regions: Regions) -> None:
+        frame, persons = regions.frame, regions.tracks.persons
+        if regions.detected:
+            known = {track_id for _, track_id in self._stays} | set(persons.track_ids.tolist())
+            self._detections = Counter({track_id: self._detections[track_id] for track_id in known})
+            self._detections.update(persons.track_ids.tolist())
+        self._stays = {key: stay for key, stay in self._stays.items() if frame.time_s - stay.seen_s <= _GRACE_S}
+        for zone in self._rules.active_zones(self._rule, frame.time_s):
+            inside = persons[contains(zone, persons.feet_xy)]
+            scores = self._scores(zone, inside, frame.time_s, still=frame.still)
+            # Of equal scores the latest is kept, so that its boxes fit the step's picture.
+            if scores.any() and scores.max() >= self._best.score:
+                culprits = inside[scores >= min(_THRESHOLD, scores.max())].sightings()
+                self._best = scored(
+                    self._cue_name, scores.max(), threshold=_THRESHOLD, sightings=culprits, detail=zone.name
+                )
+
+    def cues(self) -> list[Cue]:
+        best, self._best = self._best, nothing(self._cue_name)
+        return [best]
+
+    def _scores(self, zone: Zone, inside: Objects, time_s: float, *, still: bool) -> np.ndarray:
+        scores = np.zeros(len(inside))
+        for row, track_id in enumerate(inside.track_ids.tolist()):
+            stay = self._stays.setdefault((zone, track_id), _Stay(time_s, time_s))
+            stay.seen_s = time_s
+            stayed_s = time_s - stay.entered_s
+            confirmed = self._detections[track_id] >= _MIN_DETECTIONS
+            if zone.rule == "restricted":
+                scores[row] = _CERTAIN * (still or (confirmed and stayed_s >= _MIN_INTRUSION_S))
+            elif confirmed:
+                # Risk climbs towards medium as the allowed time runs out.
+                share = stayed_s / zone.dwell_s
+                scores[row] = _CERTAIN if share >= 1 else 0.7 * _THRESHOLD * share**2
+        return scores
+
+
+def _kind(rule: str, cue_name: CueName) -> ReaderKind:
+    return ReaderKind(
+        (cue_name,),
+        make=lambda rules, networks: ZoneReader(rules, rule, cue_name),
+        applies=lambda rules: any(zone.rule == rule for zone in rules.zones),
+    )
+
+
+INTRUSION = _kind("restricted", "intrusion")
+LOITERING = _kind("loitering", "loitering")

@@ -1,0 +1,1 @@
+"""Joins cues, fuses them into risk, explains it, and opens and closes incidents."""

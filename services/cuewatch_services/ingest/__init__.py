@@ -1,0 +1,1 @@
+"""Decodes each camera once, samples and gates its pictures, and cuts evidence."""

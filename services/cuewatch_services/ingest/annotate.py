@@ -1,0 +1,47 @@
+"""Draws an incident's zones and boxes on its picture."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from cuewatch_core.pictures import resized, size_of, to_pixels
+from cuewatch_core.settings import Zone
+from cuewatch_core.v1.cues_pb2 import Sighting
+from cuewatch_core.v1.incidents_pb2 import Incident
+
+_DANGER, _ZONE, _BYSTANDER, _TEXT = (225, 45, 45), (255, 190, 40), (235, 235, 235), (255, 255, 255)
+_MIN_SIDE = 640
+_FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
+
+
+def _corners(sighting: Sighting, canvas: np.ndarray) -> list[int]:
+    box = sighting.box
+    return to_pixels(np.array([box.x1, box.y1, box.x2, box.y2]), canvas).round().astype(int).tolist()
+
+
+def _caption(canvas: np.ndarray, text: str, x: int, y: int) -> None:
+    (width, height), _ = cv2.getTextSize(text, _FONT, _FONT_SCALE, 1)
+    x, y = max(0, min(x, canvas.shape[1] - width - 6)), max(y, height + 8)
+    cv2.rectangle(canvas, (x, y - height - 8), (x + width + 6, y), _DANGER, cv2.FILLED)
+    cv2.putText(canvas, text, (x + 3, y - 5), _FONT, _FONT_SCALE, _TEXT, 1, cv2.LINE_AA)
+
+
+def annotated(rgb: np.ndarray, incident: Incident, zones: Sequence[Zone]) -> np.ndarray:
+    width, height = size_of(rgb)
+    scale = max(1.0, _MIN_SIDE / max(width, height))
+    canvas = resized(rgb, (round(width * scale), round(height * scale)))
+    for zone in zones:
+        if zone.rule != "ignore":
+            outline = (np.array(zone.polygon) * size_of(canvas)).round().astype(np.int32)
+            canvas = cv2.addWeighted(canvas, 0.85, cv2.fillPoly(canvas.copy(), [outline], _ZONE), 0.15, 0)
+            cv2.polylines(canvas, [outline], True, _ZONE, 2, cv2.LINE_AA)
+    for cue in sorted(incident.cues, key=lambda cue: cue.name in incident.dangers):
+        for sighting in cue.sightings:
+            x1, y1, x2, y2 = _corners(sighting, canvas)
+            if cue.name in incident.dangers:
+                cv2.rectangle(canvas, (x1, y1), (x2, y2), _DANGER, 2)
+                _caption(canvas, cue.name, x1 - 1, y1)
+            elif cue.name in ("person", "vehicle"):
+                cv2.rectangle(canvas, (x1, y1), (x2, y2), _BYSTANDER, 1)
+    return canvas

@@ -1,0 +1,142 @@
+"""Writes each incident's picture at once, and its clip when enough has happened."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import av
+import numpy as np
+import structlog
+
+from cuewatch_core.messages import Frame
+from cuewatch_core.pictures import to_jpeg
+from cuewatch_core.settings import Rules
+from cuewatch_core.v1 import incidents_pb2 as pb
+from cuewatch_core.v1.cameras_pb2 import CameraConfig
+from cuewatch_services.ingest.annotate import annotated
+from cuewatch_services.ingest.clips import write_clip
+from cuewatch_services.ingest.tape import KEPT_S, Run, Tape
+
+MARGIN_S = 5.0
+# Analysis can lag the tape by a few seconds, and the clip's start must still be on it.
+LONGEST_CLIP_S = KEPT_S - 10.0
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Case:
+    incident: pb.Incident
+    pictured_s: float | None = None
+    clipped: bool = False
+
+
+@dataclass
+class _Camera:
+    tape: Tape
+    rules: Rules = field(default_factory=Rules)
+    pictures: deque[tuple[float, np.ndarray]] = field(default_factory=lambda: deque(maxlen=8))
+    cases: dict[str, _Case] = field(default_factory=dict)
+    first_s: float | None = None
+    now_s: float = 0.0
+
+
+class EvidenceService:
+    consumes: tuple[type, ...] = (CameraConfig, Frame, pb.Incident)
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._cameras: dict[str, _Camera] = {}
+        self._encoder = ThreadPoolExecutor(1, "clips")
+        self._clips: deque[Future[pb.Evidence]] = deque()
+
+    def attach(self, camera_id: str, tape: Tape) -> None:
+        self._cameras[camera_id] = _Camera(tape)
+
+    def handle(self, message: CameraConfig | Frame | pb.Incident) -> Iterator[pb.Evidence]:
+        camera = self._cameras.get(message.camera_id)
+        if camera is None:
+            return
+        if isinstance(message, CameraConfig):
+            if message.removed:
+                self._cut_due_clips(self._cameras.pop(message.camera_id), ended=True)
+            else:
+                camera.rules = Rules.model_validate_json(message.rules_json)
+        elif isinstance(message, Frame):
+            camera.now_s = message.time_s
+            camera.first_s = message.time_s if camera.first_s is None else camera.first_s
+            if message.rgb is not None:
+                camera.pictures.append((message.time_s, message.rgb))
+            self._cut_due_clips(camera, ended=False)
+        else:
+            case = camera.cases.setdefault(message.id, _Case(message))
+            case.incident = message
+            if case.pictured_s != message.peak_s:
+                case.pictured_s = message.peak_s
+                yield self._write_picture(camera, message)
+        yield from self.finished_clips()
+
+    def finished_clips(self) -> Iterator[pb.Evidence]:
+        while self._clips and self._clips[0].done():
+            yield self._clips.popleft().result()
+
+    def flush(self) -> Iterator[pb.Evidence]:
+        while self._cameras:
+            self._cut_due_clips(self._cameras.popitem()[1], ended=True)
+        self._encoder.shutdown()
+        yield from self.finished_clips()
+
+    def _write_picture(self, camera: _Camera, incident: pb.Incident) -> pb.Evidence:
+        evidence = _missing(incident, pb.EVIDENCE_KIND_PICTURE)
+        if camera.pictures:
+            _, rgb = min(camera.pictures, key=lambda picture: abs(picture[0] - incident.peak_s))
+            partial = self._folder / f"{incident.id}.jpg.partial"
+            try:
+                partial.write_bytes(to_jpeg(annotated(rgb, incident, camera.rules.zones)))
+                evidence.key, evidence.state = partial.replace(partial.with_suffix("")).name, pb.EVIDENCE_STATE_READY
+            except OSError as error:
+                _give_up(partial, error)
+        return evidence
+
+    def _cut_due_clips(self, camera: _Camera, *, ended: bool) -> None:
+        for case in list(camera.cases.values()):
+            incident = case.incident
+            start_s = max(incident.start_s - MARGIN_S, camera.first_s or 0.0)
+            over = incident.state != pb.INCIDENT_STATE_OPEN
+            whole = ended or (over and camera.now_s >= incident.end_s + MARGIN_S)
+            if not case.clipped and (whole or camera.now_s >= start_s + LONGEST_CLIP_S):
+                case.clipped = True
+                end_s = incident.end_s + MARGIN_S if whole else camera.now_s
+                cut = (camera.tape.between(start_s, end_s), start_s, end_s, camera.tape.quarter_turns)
+                self._clips.append(self._encoder.submit(self._write_clip, incident, *cut, whole))
+            if over and case.clipped:
+                del camera.cases[incident.id]
+
+    def _write_clip(
+        self, incident: pb.Incident, runs: list[Run], start_s: float, end_s: float, quarter_turns: int, whole: bool
+    ) -> pb.Evidence:
+        evidence = _missing(incident, pb.EVIDENCE_KIND_CLIP)
+        partial = self._folder / f"{incident.id}.mp4.partial"
+        try:
+            first_s = write_clip(runs, start_s, end_s, quarter_turns, partial)
+            if first_s is not None:
+                evidence.key = partial.replace(partial.with_suffix("")).name
+                whole = whole and first_s <= incident.start_s + 0.1
+                evidence.state = pb.EVIDENCE_STATE_READY if whole else pb.EVIDENCE_STATE_PARTIAL
+        except (OSError, av.FFmpegError) as error:
+            _give_up(partial, error)
+        return evidence
+
+
+def _missing(incident: pb.Incident, kind: pb.EvidenceKind) -> pb.Evidence:
+    return pb.Evidence(
+        incident_id=incident.id, camera_id=incident.camera_id, kind=kind, state=pb.EVIDENCE_STATE_MISSING
+    )
+
+
+def _give_up(partial: Path, error: OSError | av.FFmpegError) -> None:
+    """A full disk must not stop incidents."""
+    log.error("evidence not written", file=partial.stem, cause=error.strerror)
+    partial.unlink(missing_ok=True)

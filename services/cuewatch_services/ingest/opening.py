@@ -1,0 +1,106 @@
+"""Opens a file, stream or webcam with FFmpeg, and lets it open nothing else."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from cuewatch_core.errors import InputError
+from cuewatch_core.sources import WEBCAM_PREFIX, is_stream, is_webcam, redacted, with_quoted_login
+
+MAX_PIXELS = 8192 * 8192
+# Opening covers the handshake and the wait for a first key frame, which can be 10 s away.
+_OPEN_TIMEOUT_S = 15.0
+_SILENCE_TIMEOUT_S = 5.0
+# Playlists and concat lists are left out: they name other files and hosts. Sound formats are in, to be told apart.
+_FILE_FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dhav,nut,ivf,yuv4mpegpipe,h264,hevc,m4v,mjpeg,mpjpeg,gif,"
+    "apng,jpeg_pipe,png_pipe,webp_pipe,bmp_pipe,tiff_pipe,ppm_pipe,pgm_pipe,gif_pipe,wav,mp3,flac,aac"
+)
+_STREAM_OPTIONS = {
+    "rtsp_transport": "tcp",
+    "allowed_media_types": "video",
+    "protocol_whitelist": "rtsp,rtsps,rtmp,rtmps,rtp,tcp,tls,crypto",
+    "analyzeduration": "500000",
+}
+_STREAM_CAUSES: dict[type[Exception], str] = {
+    av.error.HTTPUnauthorizedError: "the camera refused the user name or password",
+    av.error.HTTPForbiddenError: "the camera does not let this user see the stream",
+    av.error.HTTPNotFoundError: "the camera has no stream at this path",
+    av.error.ConnectionRefusedError: "the connection was refused; check the address and port",
+    av.error.ExitError: "the camera did not answer in time",
+    av.error.TimeoutError: "the camera did not answer in time",
+    av.error.InvalidDataError: "the answer was not a video stream",
+}
+
+
+def cause_of(error: av.FFmpegError) -> str:
+    """Never `str(error)`, which repeats the URL with its password."""
+    return _STREAM_CAUSES.get(type(error), error.strerror or "it cannot be read")
+
+
+def _open_stream(url: str) -> InputContainer:
+    scheme, _, rest = with_quoted_login(url).partition("://")
+    options = dict(_STREAM_OPTIONS)
+    if scheme.lower().startswith("rtsp"):
+        # To RTMP the same option means "listen for a publisher".
+        options["timeout"] = str(int(_SILENCE_TIMEOUT_S * 1e6))
+    timeout = (_OPEN_TIMEOUT_S, _SILENCE_TIMEOUT_S)
+    return av.open(f"{scheme.lower()}://{rest}", options=options, timeout=timeout, metadata_errors="replace")
+
+
+def _open_webcam(source: str) -> InputContainer:
+    device = source.removeprefix(WEBCAM_PREFIX)
+    if sys.platform == "darwin":
+        return av.open(device, format="avfoundation", options={"framerate": "30"})
+    if sys.platform == "win32":
+        return av.open(f"video={device}", format="dshow")
+    return av.open(f"/dev/video{device}" if device.isdigit() else device, format="v4l2")
+
+
+def _open_file(source: str, stack: ExitStack) -> InputContainer:
+    if "://" in source:
+        raise InputError(f"{redacted(source)}: only rtsp://, rtsps://, rtmp:// and rtmps:// addresses can be watched")
+    try:
+        named = stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
+        if not named.peek(1):
+            raise InputError(f"{source}: the file is empty")
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror}") from None
+    # Without a name FFmpeg goes by content, and finds no protocol or numbered sequence in what the user typed.
+    nameless = stack.enter_context(open(named.fileno(), "rb", closefd=False))  # noqa: SIM115
+    options = {"format_whitelist": _FILE_FORMATS, "protocol_whitelist": "none", "max_pixels": str(MAX_PIXELS)}
+    try:
+        nameless.seek(0)
+        return av.open(nameless, mode="r", options=options, metadata_errors="replace")
+    except (av.FFmpegError, OSError):
+        cause = "not a video or picture, or cut off before its index was written"
+        raise InputError(f"{source}: {cause} (playlists are not followed)") from None
+
+
+@contextmanager
+def open_video(source: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    name = redacted(source)
+    with ExitStack() as stack:
+        try:
+            if is_stream(source):
+                container = _open_stream(source)
+            else:
+                container = _open_webcam(source) if is_webcam(source) else _open_file(source, stack)
+        except av.FFmpegError as error:
+            raise InputError(f"{name}: {cause_of(error)}") from None
+        stack.enter_context(container)
+        streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+        if not streams:
+            raise InputError(f"{name}: it holds no video")
+        stream = streams[0]
+        if stream.codec_context is None:
+            raise InputError(f"{name}: its video codec is not supported")
+        if stream.width * stream.height > MAX_PIXELS:
+            raise InputError(f"{name}: {stream.width}x{stream.height} is over the limit of {MAX_PIXELS:,} pixels")
+        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        yield container, stream

@@ -1,0 +1,1 @@
+"""Wires the services together in one process: for a scan, or for live cameras."""

@@ -1,0 +1,101 @@
+"""Listens to one input's messages and keeps what its result and report need, in bounded memory."""
+
+from dataclasses import dataclass, field
+
+from cuewatch_core.cues import CUE_NAMES, level_of
+from cuewatch_core.messages import STEP_S, Message
+from cuewatch_core.results import ScanIncident, ScanResult
+from cuewatch_core.v1 import cameras_pb2
+from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING
+from cuewatch_core.v1.incidents_pb2 import Evidence, EvidenceKind, Incident
+from cuewatch_core.v1.risk_pb2 import Risk
+
+_MAX_MOMENTS = 600
+_BLIND_CAUSES = {
+    cameras_pb2.CAMERA_STATUS_OFFLINE: "The camera was offline",
+    cameras_pb2.CAMERA_STATUS_FROZEN: "The picture was frozen",
+    cameras_pb2.CAMERA_STATUS_COVERED: "The picture was blank or covered",
+}
+
+
+@dataclass
+class Moment:
+    """The highest values over a short stretch of the timeline."""
+
+    offset_s: float
+    risk: float | None = None
+    scores: dict[str, float] = field(default_factory=dict)
+
+    def absorb(self, risk: float | None, scores: dict[str, float]) -> None:
+        if risk is not None:
+            self.risk = max(risk, self.risk or 0.0)
+        for name, score in scores.items():
+            self.scores[name] = max(score, self.scores.get(name, 0.0))
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.origin_s: float | None = None
+        self.duration_s = 0.0
+        self.timeline: list[Moment] = []
+        self.incidents: dict[str, Incident] = {}
+        self.evidence: dict[tuple[str, EvidenceKind], Evidence] = {}
+        self._peaks = Moment(0.0)
+        self._moment_s = STEP_S / 2
+        self._blind_s: dict[cameras_pb2.CameraStatus, float] = {}
+
+    def hear(self, message: Message) -> None:
+        if isinstance(message, Risk):
+            self._add(message)
+        elif isinstance(message, Incident):
+            self.incidents[message.id] = message
+        elif isinstance(message, Evidence):
+            self.evidence[message.incident_id, message.kind] = message
+
+    def offset_s(self, time_s: float) -> float:
+        return round(time_s - (self.origin_s or 0.0), 3)
+
+    def result(self, source: str, warnings: list[str]) -> ScanResult:
+        blind = [
+            f"{_BLIND_CAUSES[status]} for {seconds:.0f} s, and risk was unknown meanwhile."
+            for status, seconds in self._blind_s.items()
+        ]
+        return ScanResult(
+            source=source,
+            duration_s=self.duration_s,
+            peak_risk=self._peaks.risk,
+            level=level_of(self._peaks.risk),
+            warnings=[*warnings, *blind],
+            cue_peaks={name: self._peaks.scores[name] for name in CUE_NAMES if name in self._peaks.scores},
+            incidents=[self.view(incident) for incident in self.incidents.values()],
+        )
+
+    def view(self, incident: Incident) -> ScanIncident:
+        return ScanIncident(
+            kind=incident.kind,
+            start_s=self.offset_s(incident.start_s),
+            end_s=self.offset_s(incident.end_s),
+            peak_risk=incident.peak_risk,
+            baseline=incident.baseline,
+            contributions=dict(sorted(incident.contributions.items(), key=lambda item: (-item[1], item[0]))),
+            summary=incident.summary,
+        )
+
+    def _add(self, message: Risk) -> None:
+        if self.origin_s is None:
+            self.origin_s = message.time_s
+        offset_s = self.offset_s(message.time_s)
+        if message.status in _BLIND_CAUSES:
+            self._blind_s[message.status] = self._blind_s.get(message.status, 0.0) + offset_s - self.duration_s
+        self.duration_s = offset_s
+        risk = message.risk if message.HasField("risk") else None
+        scores = {cue.name: cue.score for cue in message.cues if cue.state != CUE_STATE_MISSING}
+        self._peaks.absorb(risk, scores)
+        if not self.timeline or offset_s - self.timeline[-1].offset_s >= self._moment_s:
+            self.timeline.append(Moment(offset_s))
+        self.timeline[-1].absorb(risk, scores)
+        if len(self.timeline) > _MAX_MOMENTS:
+            for kept, merged in zip(self.timeline[::2], self.timeline[1::2], strict=False):
+                kept.absorb(merged.risk, merged.scores)
+            self.timeline = self.timeline[::2]
+            self._moment_s = offset_s / len(self.timeline)

@@ -1,0 +1,127 @@
+"""Watches live cameras: a thread for each to decode, and one that analyses for all."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import structlog
+
+from cuewatch_core.bus import LocalBus
+from cuewatch_core.messages import Frame, Message
+from cuewatch_core.networks.store import Networks
+from cuewatch_core.settings import Rules, Settings
+from cuewatch_core.v1.cameras_pb2 import CameraConfig
+from cuewatch_core.v1.incidents_pb2 import Evidence, Incident
+from cuewatch_core.v1.risk_pb2 import Risk
+from cuewatch_services.ingest.evidence import EvidenceService
+from cuewatch_services.ingest.feed import Feed
+from cuewatch_services.ingest.probe import snapshot
+from cuewatch_services.pipeline.backlog import Backlog
+from cuewatch_services.pipeline.wiring import analysis_services, camera_config, required_networks
+
+log = structlog.get_logger()
+
+
+class LivePipeline:
+    """Thread-safe. `listener` is called on the analysis thread with the messages in `hears`, and must be quick."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        networks: Networks,
+        evidence_dir: Path | None,
+        listener: Callable[[Message], None],
+        hears: tuple[type, ...] = (Risk, Incident, Evidence),
+    ) -> None:
+        self._settings = settings
+        self._networks = networks
+        services = analysis_services(settings, networks)
+        self._evidence = None
+        if evidence_dir is not None:
+            evidence_dir.mkdir(parents=True, exist_ok=True)
+            self._evidence = EvidenceService(evidence_dir)
+            services.append(self._evidence)
+        self._bus = LocalBus(services, lambda message: listener(message) if isinstance(message, hears) else None)
+        self._backlog = Backlog()
+        self._feeds: dict[str, Feed] = {}
+        self._lock = threading.RLock()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._analyse, name="analysis", daemon=True)
+        self._thread.start()
+
+    def watch(self, camera_id: str, source: str, rules: Rules, site: str) -> None:
+        """Add a camera or change it. A change of rules alone keeps its connection and its open incident."""
+        # Loading here, on the caller's thread, keeps a first export from stalling the other cameras.
+        for spec in required_networks(self._settings, rules):
+            self._networks.load(spec)
+        configure = partial(self._bus.publish, camera_config(camera_id, rules, site))
+        with self._lock:
+            if camera_id in self._feeds and self._feeds[camera_id].source == source:
+                self._backlog.put(camera_id, configure)
+                return
+            self.remove(camera_id)
+            feed = Feed(camera_id, source, self._settings.ingest, partial(self._backlog.put, camera_id))
+            if self._evidence is not None:
+                self._backlog.put(camera_id, partial(self._evidence.attach, camera_id, feed.tape))
+            self._backlog.put(camera_id, configure)
+            self._feeds[camera_id] = feed
+            feed.start()
+
+    def remove(self, camera_id: str) -> None:
+        with self._lock:
+            if feed := self._feeds.pop(camera_id, None):
+                feed.stop()
+                self._backlog.put(
+                    camera_id, partial(self._bus.publish, CameraConfig(camera_id=camera_id, removed=True))
+                )
+                self._backlog.dropped.pop(camera_id, None)
+
+    def picture(self, camera_id: str) -> bytes | None:
+        feed = self._feeds.get(camera_id)
+        latest = feed.latest if feed else None
+        return snapshot(latest) if latest else None
+
+    def failure(self, camera_id: str) -> str | None:
+        """Why the camera is not connected, without its password."""
+        feed = self._feeds.get(camera_id)
+        return feed.failure if feed else None
+
+    def dropped_frames(self) -> dict[str, int]:
+        return {camera_id: self._backlog.dropped[camera_id] for camera_id in list(self._feeds)}
+
+    def close(self) -> None:
+        """Ends open incidents and writes their clips."""
+        with self._lock:
+            feeds = list(self._feeds.values())
+            for camera_id in list(self._feeds):
+                self.remove(camera_id)
+        self._closing.set()
+        self._thread.join()
+        for feed in feeds:
+            feed.join(timeout_s=1.0)
+
+    def _analyse(self) -> None:
+        while True:
+            closing = self._closing.is_set()
+            jobs = self._backlog.take(timeout_s=0.0 if closing else 0.2)
+            if closing and not jobs:
+                break
+            for job in jobs:
+                self._guarded(partial(self._bus.publish, job) if isinstance(job, Frame) else job)
+            for feed in list(self._feeds.values()):
+                feed.check()
+            if self._evidence is not None:
+                self._guarded(partial(self._publish_clips, self._evidence))
+        self._bus.flush()
+
+    def _publish_clips(self, evidence: EvidenceService) -> None:
+        self._bus.publish(*evidence.finished_clips())
+
+    @staticmethod
+    def _guarded(work: Callable[[], None]) -> None:
+        """One bad picture must not stop every camera. If it goes on, that camera's risk expires."""
+        try:
+            work()
+        except Exception:
+            log.exception("analysis failed")

@@ -1,0 +1,142 @@
+"""Scans one file or stream from end to end."""
+
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from cuewatch_core.bus import LocalBus
+from cuewatch_core.errors import InputError
+from cuewatch_core.messages import Frame, Message, Regions
+from cuewatch_core.networks.store import Networks
+from cuewatch_core.results import ScanResult
+from cuewatch_core.settings import Rules, Settings
+from cuewatch_core.settings.root import DEFAULT_SITE
+from cuewatch_core.sources import is_live, redacted
+from cuewatch_core.v1.incidents_pb2 import Evidence, Incident
+from cuewatch_core.v1.risk_pb2 import Risk
+from cuewatch_services.ingest.evidence import EvidenceService
+from cuewatch_services.ingest.recording import Recording, open_recording
+from cuewatch_services.ingest.tape import Tape
+from cuewatch_services.pipeline.findings import Findings
+from cuewatch_services.pipeline.live import LivePipeline
+from cuewatch_services.pipeline.outputs import open_output
+from cuewatch_services.pipeline.wiring import analysis_services, camera_config
+
+_CAMERA_ID = "scan"
+
+Progress = Callable[[float, float | None], None]
+"""Hears the seconds done, and the seconds in all if they are known."""
+
+
+class Scanner:
+    """Several threads may scan at once."""
+
+    def __init__(self, settings: Settings, networks: Networks) -> None:
+        self._settings = settings
+        self._networks = networks
+
+    def scan(
+        self,
+        source: str,
+        *,
+        folder: Path | None = None,
+        duration_s: float | None = None,
+        progress: Progress = lambda done_s, total_s: None,
+        stop: threading.Event | None = None,
+    ) -> ScanResult:
+        """Reads to the end of the input, `duration_s` or `stop`. The report, clips and tracks go into `folder`."""
+        run = _Run(self._settings, self._networks, duration_s, progress, stop or threading.Event())
+        with open_output(folder) if folder else nullcontext() as output:
+            if output is not None:
+                run.listeners.append(output.hear)
+            read = run.read_stream if is_live(source) else run.read_file
+            read(source, output.staging if output else None)
+            result = run.findings.result(redacted(source), run.warnings)
+            if output is not None:
+                output.write_report(result, run.findings)
+        return result
+
+
+class _Run:
+    def __init__(
+        self,
+        settings: Settings,
+        networks: Networks,
+        duration_s: float | None,
+        progress: Progress,
+        stop: threading.Event,
+    ) -> None:
+        self._settings = settings
+        self._networks = networks
+        self._duration_s = duration_s
+        self._progress = progress
+        self._stop = stop
+        self.findings = Findings()
+        self.warnings: list[str] = []
+        self.listeners: list[Callable[[Message], None]] = [self.findings.hear]
+
+    def read_file(self, source: str, evidence_dir: Path | None) -> None:
+        with open_recording(source) as recording:
+            rules, start_s = self._rules_and_start(recording)
+            services, tape = analysis_services(self._settings, self._networks), None
+            if evidence_dir is not None:
+                evidence, tape = EvidenceService(evidence_dir), Tape()
+                evidence.attach(_CAMERA_ID, tape)
+                services.append(evidence)
+            bus = LocalBus(services, self._hear)
+            bus.publish(camera_config(_CAMERA_ID, rules))
+            total_s = min(filter(None, (recording.stated_duration_s, self._duration_s)), default=None)
+            for frame in recording.frames(_CAMERA_ID, self._settings.ingest, start_s=start_s, tape=tape):
+                bus.publish(frame)
+                self._progress(frame.time_s - start_s, total_s)
+                if not frame.last and self._is_over():
+                    self.warnings.append(f"Stopped after {frame.time_s - start_s:.1f} s, before the end of the file.")
+                    bus.publish(
+                        Frame(_CAMERA_ID, frame.time_s + 1e-3, closes_step=True, last=True, status=frame.status)
+                    )
+                    break
+            bus.flush()
+            self.warnings += recording.warnings
+
+    def read_stream(self, source: str, evidence_dir: Path | None) -> None:
+        connected = threading.Event()
+
+        def hear_once_connected(message: Message) -> None:
+            if isinstance(message, Regions) and message.frame.number:
+                connected.set()
+            if connected.is_set():
+                self._hear(message)
+
+        hears = (Regions, Risk, Incident, Evidence)
+        live = LivePipeline(self._settings, self._networks, evidence_dir, hear_once_connected, hears)
+        try:
+            live.watch(_CAMERA_ID, source, self._settings.defaults, DEFAULT_SITE)
+            while not self._is_over():
+                self._stop.wait(0.1)
+                if not connected.is_set() and (failure := live.failure(_CAMERA_ID)):
+                    raise InputError(failure)
+                self._progress(self.findings.duration_s, self._duration_s)
+            if dropped := live.dropped_frames()[_CAMERA_ID]:
+                self.warnings.append(f"Analysis fell behind the stream, and {dropped} pictures were skipped.")
+        finally:
+            live.close()
+
+    def _hear(self, message: Message) -> None:
+        for listener in self.listeners:
+            listener(message)
+
+    def _is_over(self) -> bool:
+        return self._stop.is_set() or (self._duration_s is not None and self.findings.duration_s >= self._duration_s)
+
+    def _rules_and_start(self, recording: Recording) -> tuple[Rules, float]:
+        rules = self._settings.defaults
+        if not rules.has_hours:
+            return rules, 0.0
+        if recording.recorded_at is None:
+            self.warnings.append("The file does not say when it was recorded, so it was watched as if at any hour.")
+            return rules.without_hours(), 0.0
+        local = recording.recorded_at.astimezone(ZoneInfo(rules.timezone))
+        self.warnings.append(f"Active hours were applied from the file's creation time, {local:%Y-%m-%d %H:%M %Z}.")
+        return rules, recording.recorded_at.timestamp()

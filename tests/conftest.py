@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from cuewatch.runtime import open_networks
+from cuewatch_core.settings import Settings
+from tests.support.rtsp import RtspServer
+from tests.support.video import read_pictures, write_video
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if "CUEWATCH_DATA" not in os.environ:
+        pytest.skip("CUEWATCH_DATA is not set, so there is no labelled footage")
+    return Path(os.environ["CUEWATCH_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def networks():
+    return open_networks(Settings())
+
+
+@pytest.fixture(scope="session")
+def walkers(data):
+    """Four seconds of people walking, as RGB pictures at 10 a second."""
+    return read_pictures(data / "tracking/PETS09-S2L1.mp4", count=40)
+
+
+@pytest.fixture(scope="session")
+def walkers_video(walkers, tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("footage") / "walkers.mp4", walkers)
+
+
+@pytest.fixture(scope="session")
+def rtsp_server(tmp_path_factory):
+    with RtspServer(tmp_path_factory.mktemp("rtsp")) as server:
+        yield server

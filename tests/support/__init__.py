@@ -1,0 +1,1 @@
+"""Things that tests make for themselves: videos, servers, messages."""

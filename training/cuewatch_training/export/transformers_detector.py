@@ -1,0 +1,49 @@
+"""Any transformers detection model, as class scores (1, boxes, classes) and corners (1, boxes, 4) in fractions."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from cuewatch_core.networks.store import NetworkSpec
+from cuewatch_training.export.conversion import Normalise, save_network
+
+
+class _Detector(torch.nn.Module):
+    def __init__(self, model: Any, normalise: Normalise) -> None:
+        super().__init__()
+        self.model = model
+        self.normalise = normalise
+
+    def logits_and_boxes(self, pictures: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        output = self.model(pixel_values=self.normalise(pictures))
+        return output.logits, output.pred_boxes
+
+    def has_background(self, logits: torch.Tensor) -> bool:
+        """DETR and YOLOS have a last "no object" class and a softmax; later models score each class alone."""
+        return bool(logits.shape[-1] == self.model.config.num_labels + 1)
+
+    def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        logits, boxes = self.logits_and_boxes(pictures)
+        scores = logits.softmax(-1)[..., :-1] if self.has_background(logits) else logits.sigmoid()
+        centres, halves = boxes[..., :2], boxes[..., 2:] / 2
+        return scores, torch.cat([centres - halves, centres + halves], dim=-1)
+
+
+def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+    transformers.logging.set_verbosity_error()
+    model = transformers.AutoModelForObjectDetection.from_pretrained(spec.source, revision=spec.revision)
+    processor = transformers.AutoImageProcessor.from_pretrained(spec.source, revision=spec.revision)
+    statistics = (processor.image_mean, processor.image_std) if processor.do_normalize else ((0.0,) * 3, (1.0,) * 3)
+    detector = _Detector(model, Normalise(*statistics)).eval()
+    options = dict(spec.options)
+    width, height = int(options["width"]), int(options["height"])
+    with torch.no_grad():
+        logits, _ = detector.logits_and_boxes(torch.zeros(1, height, width, 3, dtype=torch.uint8))
+    save_network(detector, (width, height), folder)
+    return {
+        "labels": [model.config.id2label.get(index, "") for index in range(model.config.num_labels)],
+        # A softmax detector is sure of nearly everything that it finds.
+        "min_score": 0.9 if detector.has_background(logits) else 0.45,
+    }
