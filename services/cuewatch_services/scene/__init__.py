@@ -1,0 +1,1 @@
+"""The scene service: what vehicles are doing together."""
