@@ -1,6 +1,5 @@
 """Ultralytics YOLO weights, with the same outputs as a transformers detector."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ import torch
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.store import NetworkSpec
 from cuewatch_training.export.conversion import Normalise, save_network
+from cuewatch_training.ultralytics_extra import import_ultralytics
 
 
 class _Detector(torch.nn.Module):
@@ -25,18 +25,22 @@ class _Detector(torch.nn.Module):
 
 
 def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
-    if find_spec("ultralytics") is None:
-        raise ModelError(f"{spec.source}: Ultralytics weights need Cuewatch's `ultralytics` extra, which is AGPL")
-    from ultralytics import YOLO
-
-    yolo = YOLO(spec.source)
+    ultralytics = import_ultralytics(f"{spec.source}: reading Ultralytics weights")
+    yolo = ultralytics.YOLO(spec.source)
     if yolo.task != "detect":
         raise ModelError(f"{spec.source}: these weights are for '{yolo.task}', not for detection")
     model = yolo.model.float().eval()
-    # The end-to-end head gives finished boxes; we want every class's score, and suppress duplicates ourselves.
-    model.end2end = False
-    options = dict(spec.options)
+    head = model.model[-1]
+    if not isinstance(head, ultralytics.nn.modules.Detect):
+        raise ModelError(f"{spec.source}: only YOLO weights can be read, and these have a {type(head).__name__} head")
+    options, stride = dict(spec.options), int(model.stride.max())
     size_wh = int(options["width"]), int(options["height"])
-    detector = _Detector(model, size_wh)
-    save_network(detector, size_wh, folder)
+    if any(side % stride for side in size_wh):
+        raise ModelError(f"detector.input_wh: {spec.source} needs sides that are multiples of {stride}")
+    # An end-to-end head gives finished boxes; we want every class's score, and suppress duplicates ourselves.
+    if head.cv2 is None:
+        # Fusing such a head leaves only its one-to-one branch.
+        head.cv2, head.cv3 = head.one2one_cv2, head.one2one_cv3
+    model.end2end = False
+    save_network(_Detector(model, size_wh), size_wh, folder)
     return {"labels": [yolo.names[index] for index in sorted(yolo.names)], "min_score": 0.4}
