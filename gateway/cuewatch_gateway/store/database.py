@@ -9,20 +9,23 @@ from typing import Any
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import Engine, create_engine, event, func, make_url, select, text
+from sqlalchemy import URL, Engine, create_engine, event, func, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DatabaseError
+from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session, sessionmaker
 
 from cuewatch_core.errors import CuewatchError, SettingsError
 from cuewatch_gateway.store.tables import Base
 
+UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeoutError)
+"""The errors after which the same work is worth trying again."""
 _WRITE_LOCK_ID = int.from_bytes(b"cuewatch")
 
 
-def _open_engine(address: str) -> Engine:
+def _open_engine(address: str | Path) -> Engine:
     try:
-        url = make_url(address)
+        url = URL.create("sqlite", database=str(address)) if isinstance(address, Path) else make_url(address)
     except (ArgumentError, ValueError):
         url = None
     if url is not None and url.get_backend_name() in ("postgresql", "postgres"):
@@ -46,8 +49,9 @@ def _open_engine(address: str) -> Engine:
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        self.engine = _open_engine(url)
+    def __init__(self, address: str | Path) -> None:
+        """`address` is a URL, or an SQLite file."""
+        self.engine = _open_engine(address)
         self._is_sqlite = self.engine.dialect.name == "sqlite"
         self._sessions = sessionmaker(self.engine, expire_on_commit=False)
         # SQLite's own waiting is by sleeps, which would delay an incident.

@@ -149,26 +149,43 @@ class OutboxRow(Base):
 
     __tablename__ = "outbox"
     __table_args__ = (
-        _index_where("ix_outbox_due", "state = 'pending'", "due_s"),
-        Index("ix_outbox_camera", "camera_id", "created_s"),
+        Index("ix_outbox_due", "state", "due_s"),
+        Index("ix_outbox_camera", "camera_id", "released_s"),
     )
 
     id: Mapped[int] = mapped_column(SERIAL, primary_key=True)
-    key: Mapped[str] = mapped_column(unique=True)
-    """Names the cause and the target, so that no alert is queued twice."""
-    route: Mapped[str]
+    key: Mapped[str]
+    """The same in every attempt, so that a receiver can drop a repeat."""
+    state: Mapped[str]
+    """`waiting` may yet be `cancelled` or `merged`; `pending` will be `sent`, or in the end have `failed`."""
     target: Mapped[str]
-    kind: Mapped[str]
     site: Mapped[str]
     camera_id: Mapped[str | None]
-    incident_id: Mapped[str | None] = mapped_column(index=True)
-    payload: Mapped[dict[str, Any]]
-    state: Mapped[str] = mapped_column(default="pending")
+    incident_id: Mapped[str | None]
+    kinds: Mapped[list[str]]
+    after_s: Mapped[float] = mapped_column(default=0)
+    """The delay of its escalation step; 0 for a first alert."""
+    cooldown_s: Mapped[float] = mapped_column(default=0)
+    title: Mapped[str]
+    content: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """The `Alert`, from its release on."""
+    refused: Mapped[str] = mapped_column(default="")
+    """The addresses still to be reached, between spaces, once a mail server has accepted the others."""
     attempts: Mapped[int] = mapped_column(default=0)
     error: Mapped[str | None]
-    created_s: Mapped[float]
+    created_s: Mapped[float] = mapped_column(index=True)
     due_s: Mapped[float]
-    finished_s: Mapped[float | None]
+    released_s: Mapped[float | None]
+    sent_s: Mapped[float | None]
+
+
+class OutageRow(Base):
+    """A target has been told that a camera is lost, and not yet that it is back."""
+
+    __tablename__ = "outages"
+
+    camera_id: Mapped[str] = mapped_column(primary_key=True)
+    target: Mapped[str] = mapped_column(primary_key=True)
 
 
 class KeyRow(Base):

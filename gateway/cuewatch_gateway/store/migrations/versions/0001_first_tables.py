@@ -149,35 +149,37 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_logins_caller_id"), "logins", ["caller_id"], unique=False)
     op.create_table(
+        "outages",
+        sa.Column("camera_id", sa.Text(), nullable=False),
+        sa.Column("target", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("camera_id", "target"),
+    )
+    op.create_table(
         "outbox",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
-        sa.Column("route", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
         sa.Column("target", sa.Text(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("site", sa.Text(), nullable=False),
         sa.Column("camera_id", sa.Text(), nullable=True),
         sa.Column("incident_id", sa.Text(), nullable=True),
-        sa.Column("payload", sa.JSON(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("kinds", sa.JSON(), nullable=False),
+        sa.Column("after_s", sa.Double(), nullable=False),
+        sa.Column("cooldown_s", sa.Double(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("content", sa.JSON(), nullable=False),
+        sa.Column("refused", sa.Text(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("created_s", sa.Double(), nullable=False),
         sa.Column("due_s", sa.Double(), nullable=False),
-        sa.Column("finished_s", sa.Double(), nullable=True),
+        sa.Column("released_s", sa.Double(), nullable=True),
+        sa.Column("sent_s", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
-        sa.UniqueConstraint("key"),
     )
-    op.create_index("ix_outbox_camera", "outbox", ["camera_id", "created_s"], unique=False)
-    op.create_index(
-        "ix_outbox_due",
-        "outbox",
-        ["due_s"],
-        unique=False,
-        sqlite_where=sa.text("state = 'pending'"),
-        postgresql_where=sa.text("state = 'pending'"),
-    )
-    op.create_index(op.f("ix_outbox_incident_id"), "outbox", ["incident_id"], unique=False)
+    op.create_index("ix_outbox_camera", "outbox", ["camera_id", "released_s"], unique=False)
+    op.create_index(op.f("ix_outbox_created_s"), "outbox", ["created_s"], unique=False)
+    op.create_index("ix_outbox_due", "outbox", ["state", "due_s"], unique=False)
     op.create_table(
         "risk_points",
         sa.Column("camera_id", sa.Text(), nullable=False),

@@ -1,0 +1,68 @@
+"""The web application, and its OpenAPI description."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+
+from cuewatch_gateway import console
+from cuewatch_gateway.alerts import api as alerts
+from cuewatch_gateway.api import (
+    analyses,
+    camera_changes,
+    cameras,
+    events,
+    evidence,
+    exports,
+    health,
+    incidents,
+    keys,
+    problems,
+    session,
+    sites,
+    snoozes,
+    sources,
+)
+from cuewatch_gateway.api.guard import COOKIE, Guard
+from cuewatch_gateway.gateway import Gateway
+
+_PARTS = (
+    cameras, camera_changes, sources, sites, incidents, evidence, exports, snoozes, events, analyses, alerts, session,
+    keys, health,
+)  # fmt: skip
+_PROBLEM = {
+    "description": "A problem.",
+    "content": {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+}
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        description = super().openapi()
+        description["security"] = [{"key": []}, {"login": []}]
+        description["components"]["schemas"]["Problem"] = problems.Problem.model_json_schema()
+        description["components"]["securitySchemes"] = {
+            "key": {"type": "http", "scheme": "bearer", "description": "An API key, or an OIDC token."},
+            "login": {"type": "apiKey", "in": "cookie", "name": COOKIE},
+        }
+        return description
+
+
+def create_app(gateway: Gateway) -> FastAPI:
+    app = _Api(
+        title="Cuewatch",
+        version=version("cuewatch"),
+        summary="Cameras, their risk, and incidents. A call that names no role is open to viewers.",
+        # FastAPI's own documentation pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        responses={"4XX": _PROBLEM, "503": _PROBLEM},
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys((*problems.EXPECTED, Exception), problems.explain),
+    )
+    app.state.gateway = gateway
+    app.add_middleware(Guard, gateway=gateway)
+    for part in _PARTS:
+        app.include_router(part.router)
+    console.mount(app)
+    return app

@@ -1,0 +1,143 @@
+"""Adding, changing and removing cameras, one at a time or in bulk."""
+
+from collections import Counter
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, HTTPException, Query
+from pydantic import Field, create_model
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from cuewatch_core.settings import Camera, Site
+from cuewatch_core.settings.base import Section
+from cuewatch_gateway.api.access import Admin, Gate, Operator, find, require_editable, require_site
+from cuewatch_gateway.api.cameras import CameraView, camera_view
+from cuewatch_gateway.api.sites import put_site
+from cuewatch_gateway.api.sources import EXAMPLE_SOURCE, accepted_source
+from cuewatch_gateway.auth.caller import Caller
+from cuewatch_gateway.gateway import Gateway
+from cuewatch_gateway.store import audit
+from cuewatch_gateway.store.cameras import Change, remove_camera, save_camera
+from cuewatch_gateway.store.tables import CameraRow, SiteRow
+from cuewatch_gateway.views import View
+
+router = APIRouter(prefix="/v1/cameras", tags=["cameras"])
+
+_ZONE = {"name": "lawn", "rule": "restricted", "polygon": [[0, 0.7], [0.6, 0.7], [0.6, 1]], "active": ["22:00-06:00"]}
+_CAMERA = {"id": "yard", "source": EXAMPLE_SOURCE, "name": "Back yard", "tags": ["outdoor"], "zones": [_ZONE]}
+
+_OPTIONAL_FIELDS: dict[str, Any] = {
+    name: (field.rebuild_annotation() | None, None) for name, field in Camera.model_fields.items() if name != "id"
+}
+CameraPatch = create_model("CameraPatch", __base__=Section, **_OPTIONAL_FIELDS)
+
+
+class Batch(Section):
+    sites: tuple[Site, ...] = Field(default=(), max_length=1000)
+    cameras: tuple[Camera, ...] = Field(default=(), max_length=5000)
+
+
+class Outcome(View):
+    sites: dict[str, Change]
+    cameras: dict[str, Change] = Field(examples=[{"yard": "added", "gate": "unchanged"}])
+
+
+def _save(gateway: Gateway, session: Session, caller: Caller, camera: Camera, detail: str = "") -> Change:
+    require_site(caller, camera.site)
+    if session.get(SiteRow, camera.site) is None:
+        raise HTTPException(422, f"{camera.id}: there is no site '{camera.site}'")
+    old = session.get(CameraRow, camera.id)
+    if old and not caller.sees(old.site):
+        raise HTTPException(409, f"The id '{camera.id}' is taken.")
+    require_editable(old)
+    change = save_camera(session, gateway.vault, camera)
+    if change != "unchanged":
+        audit.record(session, caller, "camera.change" if old else "camera.add", camera.id, camera.site, detail)
+    return change
+
+
+def _with_accepted_source(gateway: Gateway, camera: Camera) -> Camera:
+    source = accepted_source(camera.source, gateway.settings.gateway.media_dir, f"{camera.id}: source")
+    return camera.model_copy(update={"source": source})
+
+
+def _remove(session: Session, caller: Caller, row: CameraRow) -> None:
+    require_editable(row)
+    remove_camera(session, row)
+    audit.record(session, caller, "camera.remove", row.id, row.site)
+
+
+@router.post("", status_code=201)
+def add_camera(gateway: Gate, caller: Admin, camera: Annotated[Camera, Body(examples=[_CAMERA])]) -> CameraView:
+    """It takes the keys of a camera in the settings file. Admin."""
+    with gateway.database.write() as session:
+        if session.get(CameraRow, camera.id):
+            raise HTTPException(409, f"The id '{camera.id}' is taken.")
+        _save(gateway, session, caller, _with_accepted_source(gateway, camera))
+        view = camera_view(gateway, session, caller, camera.id)
+    gateway.camera_sync.wake()
+    return view
+
+
+@router.patch("/{id}")
+def change_camera(
+    gateway: Gate,
+    caller: Operator,
+    id: str,
+    patch: Annotated[CameraPatch, Body(examples=[{"zones": [_ZONE]}])],  # type: ignore[valid-type]
+) -> CameraView:
+    """Each key replaces the camera's own value; null inherits again. Operator, but admin for `source` and `site`."""
+    sent = {name: value for name, value in patch if name in patch.model_fields_set}  # type: ignore[attr-defined]
+    if sent.keys() & {"source", "site"} and not caller.has("admin"):
+        raise HTTPException(403, "Changing `source` or `site` needs the admin role.")
+    with gateway.database.write() as session:
+        row = find(session, caller, CameraRow, id)
+        stored = {"id": id, "source": gateway.vault.unseal(row.sealed_source), "site": row.site, "name": row.name}
+        merged = stored | {"tags": row.tags} | row.rules | sent
+        if merged["source"] is None:
+            raise HTTPException(422, "source: it must be set")
+        camera = Camera.model_validate({name: value for name, value in merged.items() if value is not None})
+        if "source" in sent:
+            camera = _with_accepted_source(gateway, camera)
+        _save(gateway, session, caller, camera, ", ".join(sent))
+        view = camera_view(gateway, session, caller, id)
+    gateway.camera_sync.wake()
+    return view
+
+
+@router.delete("/{id}", status_code=204)
+def delete_camera(gateway: Gate, caller: Admin, id: str) -> None:
+    """Its history goes with it; its incidents stay. Admin."""
+    with gateway.database.write() as session:
+        _remove(session, caller, find(session, caller, CameraRow, id))
+    gateway.camera_sync.wake()
+
+
+@router.put("")
+def apply_cameras(
+    gateway: Gate,
+    caller: Admin,
+    batch: Annotated[Batch, Body(examples=[{"cameras": [_CAMERA]}])],
+    dry_run: Annotated[bool, Query(description="Say what would change, and change nothing.")] = False,
+    prune: Annotated[bool, Query(description="Remove the other cameras, except the settings file's.")] = False,
+) -> Outcome:
+    """Add or replace many sites and cameras: all of them, or none. Admin."""
+    for ids in ([site.id for site in batch.sites], [camera.id for camera in batch.cameras]):
+        if repeated := [id for id, count in Counter(ids).items() if count > 1]:
+            raise HTTPException(422, f"The id '{repeated[0]}' is used twice.")
+    cameras = [_with_accepted_source(gateway, camera) for camera in batch.cameras]
+    with gateway.database.write() as session:
+        sites = {site.id: put_site(session, caller, site) for site in batch.sites}
+        # Loaded at once, and flushed at once, because incidents wait while this transaction runs.
+        session.flush()
+        known = session.scalars(select(CameraRow).where(caller.limit(CameraRow.site))).all()
+        with session.no_autoflush:
+            changes = {camera.id: _save(gateway, session, caller, camera) for camera in cameras}
+        for row in known:
+            if prune and row.id not in changes and not row.from_file:
+                _remove(session, caller, row)
+                changes[row.id] = "removed"
+        if dry_run:
+            session.rollback()
+    gateway.camera_sync.wake()
+    return Outcome(sites=sites, cameras=changes)

@@ -1,0 +1,114 @@
+"""Incidents as a CSV table, and reviewed clips as a data set. Both are streamed, whatever their size."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import IO, Any, cast
+from urllib.parse import quote
+
+from fastapi import APIRouter, Request
+from fastapi.responses import StreamingResponse
+from sqlalchemy import ColumnElement, select
+
+from cuewatch_gateway.api.access import Gate, Operator, Viewer
+from cuewatch_gateway.api.evidence import Blur, blurred_clip
+from cuewatch_gateway.api.incidents import NEWEST_FIRST, Filter
+from cuewatch_gateway.api.paging import MAX_PAGE, Pager
+from cuewatch_gateway.auth.caller import Caller
+from cuewatch_gateway.gateway import Gateway
+from cuewatch_gateway.store import audit
+from cuewatch_gateway.store.evidence import evidence_file
+from cuewatch_gateway.store.incidents import incident_views
+from cuewatch_gateway.store.tables import IncidentRow
+
+router = APIRouter(prefix="/v1/exports", tags=["exports"])
+
+_COLUMNS = (
+    "id", "camera_id", "site", "kind", "state", "started_at", "ended_at", "peak_risk", "summary", "clip",
+    "acknowledged_at", "acknowledged_by", "verdict", "note", "reviewed_at", "reviewed_by", "held_until",
+)  # fmt: skip
+
+
+def _pages(gateway: Gateway, conditions: list[ColumnElement[bool]]) -> Iterator[list[IncidentRow]]:
+    """No transaction stays open while the client downloads."""
+    cursor: str | None = ""
+    while cursor is not None:
+        with gateway.database.read() as session:
+            query = select(IncidentRow).where(*conditions)
+            rows, cursor = Pager(MAX_PAGE, cursor).fetch(session, query, *NEWEST_FIRST, descending=True)
+        yield [row.IncidentRow for row in rows]
+
+
+def _cell(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _csv(rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _download(
+    gateway: Gateway, caller: Caller, request: Request, content: Iterator[Any], media_type: str
+) -> StreamingResponse:
+    name = request.url.path.rpartition("/")[2]
+    with gateway.database.write() as session:
+        audit.record(session, caller, "export", name, detail=request.url.query)
+    return StreamingResponse(content, 200, {"Content-Disposition": f'attachment; filename="{name}"'}, media_type)
+
+
+@router.get("/incidents.csv", response_class=StreamingResponse, responses={200: {"content": {"text/csv": {}}}})
+def export_incidents(gateway: Gate, caller: Viewer, request: Request, conditions: Filter) -> StreamingResponse:
+    def lines() -> Iterator[str]:
+        yield _csv([_COLUMNS])
+        for page in _pages(gateway, conditions):
+            with gateway.database.read() as session:
+                views = [view.model_dump(mode="json", include=set(_COLUMNS)) for view in incident_views(session, page)]
+            yield _csv([view[column] for column in _COLUMNS] for view in views)
+
+    return _download(gateway, caller, request, lines(), "text/csv")
+
+
+class _Spool(list[bytes]):
+    """Collects what `ZipFile` writes. Since it cannot seek, `ZipFile` never goes back."""
+
+    def write(self, content: bytes) -> int:
+        self.append(bytes(content))
+        return len(content)
+
+    def flush(self) -> None:
+        pass
+
+    def drain(self) -> bytes:
+        content, self[:] = b"".join(self), []
+        return content
+
+
+@router.get("/dataset.zip", response_class=StreamingResponse, responses={200: {"content": {"application/zip": {}}}})
+def export_dataset(
+    gateway: Gate, caller: Operator, request: Request, conditions: Filter, blur: Blur = False
+) -> StreamingResponse:
+    """The clips of reviewed incidents, with a `manifest.csv` that `cuewatch train` reads. Operator."""
+
+    def chunks() -> Iterator[bytes]:
+        spool, manifest = _Spool(), [("path", "label", "group")]
+        with zipfile.ZipFile(cast(IO[bytes], spool), "w") as archive:
+            for row in chain.from_iterable(_pages(gateway, [*conditions, IncidentRow.verdict.is_not(None)])):
+                with gateway.database.read() as session:
+                    clip = evidence_file(session, gateway.evidence_dir, row.id, "clip")
+                if clip:
+                    audit.record_viewing(gateway.database, caller, "clip.export", row, blur)
+                    name = f"clips/{quote(row.id, safe='')}.mp4"
+                    archive.write(blurred_clip(gateway, row.id, clip) if blur else clip, name)
+                    manifest.append((name, row.kind if row.verdict else "normal", row.camera_id))
+                    yield spool.drain()
+            archive.writestr("manifest.csv", _csv(manifest))
+        yield spool.drain()
+
+    return _download(gateway, caller, request, chunks(), "application/zip")

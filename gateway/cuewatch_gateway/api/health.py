@@ -1,0 +1,66 @@
+"""Health probes and Prometheus metrics."""
+
+import time
+from collections.abc import Iterator
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from sqlalchemy import func, select
+
+from cuewatch_gateway.api.access import Gate, Viewer, require_site
+from cuewatch_gateway.gateway import Gateway
+from cuewatch_gateway.store.risks import current_risks
+from cuewatch_gateway.store.tables import IncidentRow, OutboxRow
+
+router = APIRouter(tags=["health"])
+
+
+class _Metrics(Collector):
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+
+    def collect(self) -> Iterator[Metric]:
+        gateway, now_s = self._gateway, time.time()
+        risk = GaugeMetricFamily("cuewatch_camera_risk", "Risk, 0 to 10; absent if unknown.", labels=["camera", "site"])
+        status = GaugeMetricFamily("cuewatch_camera_status", "Always 1.", labels=["camera", "site", "status"])
+        dropped = CounterMetricFamily("cuewatch_dropped_frames", "Frames dropped under load.", labels=["camera"])
+        with gateway.database.read() as session:
+            for row in session.execute(current_risks(now_s)):
+                status.add_metric([row.id, row.site, row.status], 1)
+                if row.risk is not None:
+                    risk.add_metric([row.id, row.site], row.risk)
+            ongoing = session.scalar(select(func.count()).where(IncidentRow.state == "open"))
+            unsent = session.scalar(select(func.count()).where(OutboxRow.state == "pending"))
+        for camera_id, count in gateway.cameras.dropped_frames().items():
+            dropped.add_metric([camera_id], count)
+        storage = gateway.retention.storage(now_s)
+        yield from (risk, status, dropped)
+        yield GaugeMetricFamily("cuewatch_open_incidents", "Incidents in progress.", ongoing)
+        yield GaugeMetricFamily("cuewatch_pending_alerts", "Alerts that wait in the outbox.", unsent)
+        yield GaugeMetricFamily("cuewatch_evidence_bytes", "Size of the evidence folder.", storage.used_bytes)
+        yield GaugeMetricFamily("cuewatch_evidence_full", "1 while evidence is short of room.", storage.full)
+        yield GaugeMetricFamily("cuewatch_event_streams", "Clients of /v1/events.", len(gateway.hub.listeners))
+        yield CounterMetricFamily("cuewatch_risk_messages", "Risk messages received.", gateway.recorder.risks_heard)
+
+
+@router.get("/healthz", openapi_extra={"security": []})
+async def is_alive() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+@router.get("/readyz", openapi_extra={"security": []})
+def is_ready(gateway: Gate) -> dict[str, str]:
+    """503 while the database does not answer."""
+    with gateway.database.read() as session:
+        session.execute(select(1))
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(gateway: Gate, caller: Viewer) -> bytes:
+    """In Prometheus's text format. Viewer of all sites."""
+    require_site(caller, None)
+    return generate_latest() + generate_latest(_Metrics(gateway))

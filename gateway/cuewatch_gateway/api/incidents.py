@@ -1,0 +1,140 @@
+"""Listing and reviewing incidents."""
+
+import time
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query
+from pydantic import Field
+from sqlalchemy import ColumnElement, or_, select
+
+from cuewatch_core.settings.base import Section
+from cuewatch_gateway.api.access import Gate, Operator, Viewer, find
+from cuewatch_gateway.api.paging import Moment, Page, Paging
+from cuewatch_gateway.auth.caller import Caller
+from cuewatch_gateway.gateway import Gateway
+from cuewatch_gateway.retention import DAY_S
+from cuewatch_gateway.store import audit
+from cuewatch_gateway.store.incidents import announce, incident_view, incident_views
+from cuewatch_gateway.store.tables import IncidentRow
+from cuewatch_gateway.views import IncidentState, IncidentView
+
+router = APIRouter(prefix="/v1/incidents", tags=["incidents"])
+
+NEWEST_FIRST = (IncidentRow.start_s, IncidentRow.id)
+
+
+async def _conditions(
+    caller: Viewer,
+    camera: str | None = None,
+    site: str | None = None,
+    kind: Annotated[str | None, Query(description="A cue's name, such as `violence`.")] = None,
+    state: IncidentState | None = None,
+    since: Annotated[Moment | None, Query(description="Started at this time or later.")] = None,
+    until: Annotated[Moment | None, Query(description="Started before this time.")] = None,
+    acknowledged: bool | None = None,
+    verdict: Literal["true", "false", "none"] | None = None,
+    held: bool | None = None,
+) -> list[ColumnElement[bool]]:
+    row, now_s = IncidentRow, time.time()
+    wanted = ((row.camera_id, camera), (row.site, site), (row.kind, kind), (row.state, state))
+    conditions = [caller.limit(row.site), *(column == value for column, value in wanted if value)]
+    if since:
+        conditions.append(row.start_s >= since.timestamp())
+    if until:
+        conditions.append(row.start_s < until.timestamp())
+    if acknowledged is not None:
+        conditions.append(row.acknowledged_s.is_not(None) if acknowledged else row.acknowledged_s.is_(None))
+    if verdict:
+        conditions.append(row.verdict.is_(None) if verdict == "none" else row.verdict == (verdict == "true"))
+    if held is not None:
+        conditions.append(
+            row.held_until_s > now_s if held else or_(row.held_until_s.is_(None), row.held_until_s <= now_s)
+        )
+    return conditions
+
+
+Filter = Annotated[list[ColumnElement[bool]], Depends(_conditions)]
+
+
+class Review(Section):
+    verdict: bool | None = Field(examples=[True])
+    """Whether the incident was real. Null withdraws the verdict."""
+    note: str = Field(default="", max_length=2000, examples=["Two men; the police were called."])
+
+
+class Hold(Section):
+    days: float | None = Field(default=None, gt=0, le=3650, examples=[90])
+    """From now. By default, `gateway.retention.hold_days`."""
+
+
+@router.get("")
+def list_incidents(gateway: Gate, conditions: Filter, paging: Paging) -> Page[IncidentView]:
+    """Newest first."""
+    with gateway.database.read() as session:
+        rows, cursor = paging.fetch(session, select(IncidentRow).where(*conditions), *NEWEST_FIRST, descending=True)
+        return Page(items=incident_views(session, [row.IncidentRow for row in rows]), next_cursor=cursor)
+
+
+@router.get("/{id}")
+def get_incident(gateway: Gate, caller: Viewer, id: str) -> IncidentView:
+    with gateway.database.read() as session:
+        return incident_view(session, find(session, caller, IncidentRow, id))
+
+
+def _changed(
+    gateway: Gateway, caller: Caller, id: str, action: str, change: Callable[[IncidentRow], None], detail: str = ""
+) -> IncidentView:
+    with gateway.database.write() as session:
+        row = find(session, caller, IncidentRow, id)
+        change(row)
+        if not session.is_modified(row):
+            return incident_view(session, row)
+        audit.record(session, caller, f"incident.{action}", id, row.site, detail)
+        return announce(session, row)
+
+
+def _acknowledge(row: IncidentRow, caller: Caller) -> None:
+    if row.acknowledged_s is None:
+        row.acknowledged_s, row.acknowledged_by = time.time(), caller.name
+
+
+@router.post("/{id}/acknowledge")
+def acknowledge_incident(gateway: Gate, caller: Operator, id: str) -> IncidentView:
+    """Say that someone is on it. A further danger that joins the incident must be acknowledged anew. Operator."""
+    return _changed(gateway, caller, id, "acknowledge", lambda row: _acknowledge(row, caller))
+
+
+@router.put("/{id}/review")
+def review_incident(gateway: Gate, caller: Operator, id: str, review: Review) -> IncidentView:
+    """Mark it true or false. This acknowledges it, and true holds it from deletion. Operator."""
+
+    def change(row: IncidentRow) -> None:
+        _acknowledge(row, caller)
+        row.verdict, row.note, row.reviewed_s, row.reviewed_by = review.verdict, review.note, time.time(), caller.name
+        if review.verdict:
+            until_s = time.time() + gateway.settings.gateway.retention.hold_days * DAY_S
+            row.held_until_s = max(row.held_until_s or 0, until_s)
+
+    return _changed(gateway, caller, id, "review", change, str(review.verdict).lower())
+
+
+@router.put("/{id}/hold")
+def hold_incident(gateway: Gate, caller: Operator, id: str, hold: Hold | None = None) -> IncidentView:
+    """Keep it and its evidence from deletion. Operator."""
+    days = (hold and hold.days) or gateway.settings.gateway.retention.hold_days
+
+    def change(row: IncidentRow) -> None:
+        row.held_until_s = time.time() + days * DAY_S
+
+    return _changed(gateway, caller, id, "hold", change, f"{days:g} days")
+
+
+@router.delete("/{id}/hold")
+def release_incident(gateway: Gate, caller: Operator, id: str) -> IncidentView:
+    """Operator."""
+
+    def change(row: IncidentRow) -> None:
+        row.held_until_s = None
+
+    return _changed(gateway, caller, id, "release", change)

@@ -1,0 +1,93 @@
+"""Silencing a camera or a kind of incident for a while."""
+
+import secrets
+import time
+from datetime import datetime
+from typing import Literal
+
+from fastapi import APIRouter, HTTPException
+from pydantic import Field
+from sqlalchemy import or_, select
+
+from cuewatch_core.cues import CueName
+from cuewatch_core.settings.base import Identifier, Section
+from cuewatch_gateway.api.access import Gate, Operator, Viewer, find, require_site
+from cuewatch_gateway.api.paging import Page, Paging
+from cuewatch_gateway.store import audit, events
+from cuewatch_gateway.store.tables import CameraRow, SiteRow, SnoozeRow
+from cuewatch_gateway.views import View, utc
+
+router = APIRouter(prefix="/v1/snoozes", tags=["snoozes"])
+
+
+class SnoozeRequest(Section):
+    site: Identifier | None = None
+    camera_id: Identifier | None = Field(default=None, examples=["yard"])
+    kind: CueName | Literal["offline"] | None = Field(default=None, examples=["intrusion"])
+    minutes: float = Field(gt=0, le=7 * 24 * 60, examples=[30])
+
+
+class SnoozeView(View):
+    """It silences what matches `site`, `camera_id` and `kind`. Null matches any."""
+
+    id: str
+    site: str | None
+    camera_id: str | None
+    kind: str | None
+    until: datetime
+    created_by: str
+
+
+def _view(row: SnoozeRow) -> SnoozeView:
+    return SnoozeView(
+        id=row.id,
+        site=row.site,
+        camera_id=row.camera_id,
+        kind=row.kind,
+        until=utc(row.until_s),
+        created_by=row.created_by,
+    )
+
+
+@router.get("")
+def list_snoozes(gateway: Gate, caller: Viewer, paging: Paging) -> Page[SnoozeView]:
+    """Those in force, the soonest to end first."""
+    seen = or_(SnoozeRow.site.is_(None), caller.limit(SnoozeRow.site))
+    with gateway.database.read() as session:
+        query = select(SnoozeRow).where(SnoozeRow.until_s > time.time(), seen)
+        rows, cursor = paging.fetch(session, query, SnoozeRow.until_s, SnoozeRow.id)
+    return Page(items=[_view(row.SnoozeRow) for row in rows], next_cursor=cursor)
+
+
+@router.post("", status_code=201)
+def add_snooze(gateway: Gate, caller: Operator, body: SnoozeRequest) -> SnoozeView:
+    """Silence alerts and the console's sound. Incidents are recorded all the same. Operator."""
+    if not (body.site or body.camera_id or body.kind):
+        raise HTTPException(422, "Name a `camera_id`, a `kind` or a `site`.")
+    with gateway.database.write() as session:
+        site = find(session, caller, SiteRow, body.site).id if body.site else None
+        if body.camera_id:
+            site = find(session, caller, CameraRow, body.camera_id).site
+        require_site(caller, site)
+        row = SnoozeRow(
+            id=secrets.token_hex(8),
+            site=site,
+            camera_id=body.camera_id,
+            kind=body.kind,
+            until_s=time.time() + body.minutes * 60,
+            created_by=caller.name,
+        )
+        session.add(row)
+        events.publish(session, "snooze", site, {"id": row.id, "change": "added"})
+        audit.record(session, caller, "snooze.add", row.id, site, body.model_dump_json(exclude_none=True))
+    return _view(row)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_snooze(gateway: Gate, caller: Operator, id: str) -> None:
+    """Operator."""
+    with gateway.database.write() as session:
+        row = find(session, caller, SnoozeRow, id)
+        session.delete(row)
+        events.publish(session, "snooze", row.site, {"id": id, "change": "removed"})
+        audit.record(session, caller, "snooze.remove", id, row.site)

@@ -1,0 +1,68 @@
+"""The gateway's parts, wired together."""
+
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from cuewatch_core.settings import Settings
+from cuewatch_gateway.alerts import Alerts
+from cuewatch_gateway.auth.credentials import Credentials
+from cuewatch_gateway.camera_sync import CameraSync
+from cuewatch_gateway.hub import Hub
+from cuewatch_gateway.ports import Analyst, CameraControl
+from cuewatch_gateway.recorder import Recorder
+from cuewatch_gateway.retention import Retention
+from cuewatch_gateway.store.cameras import mirror_file
+from cuewatch_gateway.store.database import Database
+from cuewatch_gateway.vault import open_vault
+from cuewatch_gateway.watchdog import Watchdog
+from cuewatch_gateway.worker import Worker
+
+
+class Gateway:
+    """Build it, give analysis `recorder.submit` as its listener, then `start` it. Replicas share only the database,
+    the evidence folder and the secret key."""
+
+    cameras: CameraControl
+    analyst: Analyst
+    camera_sync: Worker
+    """Wake it after changing a camera or a site."""
+
+    def __init__(self, settings: Settings, data_dir: Path) -> None:
+        self.settings = settings
+        self.evidence_dir = data_dir / "evidence"
+        self.evidence_dir.mkdir(mode=0o700, exist_ok=True)
+        self.vault = open_vault(settings.gateway, data_dir)
+        url = settings.gateway.database_url
+        self.database = Database(url.get_secret_value() if url else data_dir / "cuewatch.db")
+        self.database.migrate()
+        with self.database.write() as session:
+            mirror_file(session, self.vault, settings)
+        self.credentials = Credentials(settings.gateway, self.database, self.vault)
+        self.alerts = Alerts(settings, self.database, self.evidence_dir)
+        self.recorder = Recorder(self.database, self.alerts, self.evidence_dir)
+        self.watchdog = Watchdog(self.database)
+        self.retention = Retention(settings.gateway.retention, self.database, self.evidence_dir)
+        self.hub = Hub(self.database)
+        self._running = ExitStack()
+        self._running.callback(self.database.close)
+
+    def start(self, cameras: CameraControl, analyst: Analyst) -> None:
+        self.cameras, self.analyst = cameras, analyst
+        self.camera_sync = Worker("camera-sync", CameraSync(self.settings, self.database, self.vault, cameras).run, 5)
+        self.alerts.start()
+        self._running.callback(self.alerts.close)
+        self._running.callback(self.recorder.flush)
+        for worker in (
+            self.recorder.worker,
+            self.hub.worker,
+            self.camera_sync,
+            Worker("watchdog", lambda: self.watchdog.check(time.time()), 5),
+            Worker("evidence-retention", lambda: self.retention.sweep_evidence(time.time()), 15),
+            Worker("record-retention", lambda: self.retention.sweep_records(time.time()), 300),
+        ):
+            worker.start()
+            self._running.callback(worker.close)
+
+    def close(self) -> None:
+        self._running.close()

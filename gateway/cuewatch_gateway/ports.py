@@ -1,0 +1,46 @@
+"""What the gateway is handed, so that it need not know whether analysis runs in its process or across a cluster."""
+
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from cuewatch_core.results import ScanResult
+from cuewatch_core.settings import Rules
+
+
+class CameraControl(Protocol):
+    def watch(self, camera_id: str, source: str, rules: Rules, site: str) -> None:
+        """Add a camera, or change it."""
+
+    def remove(self, camera_id: str) -> None: ...
+
+    def picture(self, camera_id: str) -> bytes | None:
+        """The current JPEG."""
+
+    def failure(self, camera_id: str) -> str | None:
+        """Why the camera is not connected, without its password."""
+
+    def dropped_frames(self) -> dict[str, int]: ...
+
+
+class Probe(Protocol):
+    @property
+    def width(self) -> int: ...
+    @property
+    def height(self) -> int: ...
+    @property
+    def codec(self) -> str: ...
+    @property
+    def jpeg(self) -> bytes: ...
+
+
+class Analyst(Protocol):
+    """Work done on request. Each method raises `InputError`, free of passwords, for what it cannot read."""
+
+    def probe(self, source: str) -> Probe: ...
+
+    def scan(self, path: Path) -> ScanResult: ...
+
+    def find_persons(self, rgb: np.ndarray) -> np.ndarray:
+        """Boxes as (n, 4) `xyxy` fractions of the picture."""

@@ -1,0 +1,167 @@
+"""Writes what analysis says to the database: incidents at once and in order, risk in batches."""
+
+import math
+import threading
+import time
+from collections import deque
+from pathlib import Path
+from typing import NamedTuple
+
+import structlog
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from cuewatch_core.messages import STEP_S, Message
+from cuewatch_core.v1 import cameras_pb2, incidents_pb2
+from cuewatch_core.v1.incidents_pb2 import Evidence, Incident
+from cuewatch_core.v1.risk_pb2 import Risk
+from cuewatch_gateway.alerts import Alerts
+from cuewatch_gateway.store import risks
+from cuewatch_gateway.store.cameras import change_status
+from cuewatch_gateway.store.database import UNAVAILABLE, Database
+from cuewatch_gateway.store.evidence import save_evidence
+from cuewatch_gateway.store.incidents import announce, save_incident
+from cuewatch_gateway.store.tables import CameraRow, EvidenceRow, IncidentRow
+from cuewatch_gateway.worker import Worker
+
+log = structlog.get_logger()
+
+_TREND_S = 15.0
+_LAST_TIME_S = 1e11
+_STATUSES = {
+    cameras_pb2.CAMERA_STATUS_ONLINE: "online",
+    cameras_pb2.CAMERA_STATUS_OFFLINE: "offline",
+    cameras_pb2.CAMERA_STATUS_FROZEN: "frozen",
+    cameras_pb2.CAMERA_STATUS_COVERED: "covered",
+    cameras_pb2.CAMERA_STATUS_DEGRADED: "degraded",
+}
+_KINDS = {incidents_pb2.EVIDENCE_KIND_PICTURE: "picture", incidents_pb2.EVIDENCE_KIND_CLIP: "clip"}
+_ON_DISK = {incidents_pb2.EVIDENCE_STATE_READY: "ready", incidents_pb2.EVIDENCE_STATE_PARTIAL: "partial"}
+
+
+class _Reading(NamedTuple):
+    message: Risk
+    risk: float | None
+    average: float | None
+    heard_s: float
+
+
+class Recorder:
+    """While the database is away, incidents wait in memory, and each camera's newest risk replaces its last."""
+
+    def __init__(self, database: Database, alerts: Alerts, evidence_dir: Path) -> None:
+        self._database = database
+        self._alerts = alerts
+        self._evidence_dir = evidence_dir
+        self._queue: deque[Incident | Evidence] = deque()
+        self._latest: dict[str, _Reading] = {}
+        self._unsaved: set[str] = set()
+        self._peaks: dict[tuple[str, float], float] = {}
+        self._history_due_s = 0.0
+        self._intake = threading.Lock()
+        self._flushing = threading.Lock()
+        self.risks_heard = 0
+        self.worker = Worker("recorder", lambda: self.flush(history=time.monotonic() >= self._history_due_s), STEP_S)
+
+    def submit(self, message: Message) -> None:
+        """Thread-safe, and never waits for the database."""
+        if isinstance(message, Risk):
+            self._note(message)
+        elif isinstance(message, Incident | Evidence):
+            self._queue.append(message)
+            self.worker.wake()
+
+    def flush(self, history: bool = True) -> None:
+        """Return once all that was submitted is committed."""
+        with self._flushing:
+            while self._queue:
+                self._store(self._queue[0])
+                self._queue.popleft()
+            self._store_risks(history)
+
+    def _note(self, message: Risk) -> None:
+        times_are_sound = 0 <= message.time_s < _LAST_TIME_S and 0 <= message.expires_s < _LAST_TIME_S
+        if not times_are_sound or message.status not in _STATUSES:
+            log.warning("dropped a malformed risk message", camera=message.camera_id)
+            return
+        risk = average = message.risk if message.HasField("risk") and math.isfinite(message.risk) else None
+        with self._intake:
+            if risk is not None:
+                before = self._latest.get(message.camera_id)
+                if before and before.average is not None:
+                    memory = math.exp(-abs(message.time_s - before.message.time_s) / _TREND_S)
+                    average = risk + (before.average - risk) * memory
+                key = (message.camera_id, message.time_s // risks.FINE_STEP_S * risks.FINE_STEP_S)
+                self._peaks[key] = max(risk, self._peaks.get(key, risk))
+            self._latest[message.camera_id] = _Reading(message, risk, average, time.time())
+            self._unsaved.add(message.camera_id)
+            self.risks_heard += 1
+
+    def _store(self, message: Incident | Evidence) -> None:
+        try:
+            with self._database.write() as session:
+                if isinstance(message, Evidence):
+                    self._store_evidence(session, message)
+                elif saved := save_incident(session, message):
+                    self._queue_alerts(session, *saved)
+        except UNAVAILABLE:
+            raise
+        except Exception:
+            # Trying again would fail again, and hold up every incident behind this one.
+            log.exception("dropped a malformed message", camera=message.camera_id)
+
+    def _queue_alerts(self, session: Session, incident: IncidentRow, new_dangers: list[str]) -> None:
+        """A fault in alerting must not undo the record of the incident."""
+        try:
+            with session.begin_nested():
+                self._alerts.on_incident(session, incident, new_dangers)
+        except UNAVAILABLE:
+            raise
+        except Exception:
+            log.exception("an alert could not be queued", incident=incident.id)
+
+    def _store_evidence(self, session: Session, message: Evidence) -> None:
+        row = EvidenceRow(
+            incident_id=message.incident_id,
+            kind=_KINDS[message.kind],
+            state=_ON_DISK.get(message.state, "missing"),
+            key=message.key if message.state in _ON_DISK else None,
+            stored_s=time.time(),
+        )
+        if save_evidence(session, self._evidence_dir, row) and (incident := session.get(IncidentRow, row.incident_id)):
+            announce(session, incident)
+
+    def _store_risks(self, history: bool) -> None:
+        with self._intake:
+            readings = {camera_id: self._latest[camera_id] for camera_id in self._unsaved}
+            peaks = dict(self._peaks) if history else {}
+        if not readings and not peaks:
+            return
+        with self._database.write(in_turn=False) as session:
+            statuses = dict(session.execute(select(CameraRow.id, CameraRow.status)).all())
+            # A camera that has just been removed may still be heard.
+            ours = {id: reading for id, reading in readings.items() if id in statuses}
+            if ours:
+                risks.save_latest(self._database, session, [_latest_row(reading) for reading in ours.values()])
+            if our_peaks := {key: risk for key, risk in peaks.items() if key[0] in statuses}:
+                risks.save_peaks(self._database, session, our_peaks)
+        if changed := [id for id, reading in ours.items() if _STATUSES[reading.message.status] != statuses[id]]:
+            with self._database.write() as session:
+                for camera in session.scalars(select(CameraRow).where(CameraRow.id.in_(changed))).all():
+                    change_status(session, camera, _STATUSES[ours[camera.id].message.status])
+        with self._intake:
+            self._unsaved -= {id for id, reading in readings.items() if self._latest[id] is reading}
+            self._peaks = {key: risk for key, risk in self._peaks.items() if peaks.get(key) != risk}
+        if history:
+            self._history_due_s = time.monotonic() + risks.FINE_STEP_S
+
+
+def _latest_row(reading: _Reading) -> dict[str, object]:
+    return {
+        "camera_id": reading.message.camera_id,
+        "risk": reading.risk,
+        "average": reading.average,
+        "expires_s": reading.message.expires_s,
+        "heard_s": reading.heard_s,
+        "message": reading.message.SerializeToString(),
+    }

@@ -1,0 +1,37 @@
+"""The audit log: who changed what, and who saw evidence."""
+
+import time
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from cuewatch_gateway.auth.caller import Caller
+from cuewatch_gateway.store.database import Database
+from cuewatch_gateway.store.tables import AuditRow, IncidentRow
+
+_ONE_VIEWING_S = 60
+
+
+def record(
+    session: Session, caller: Caller, action: str, subject: str, site: str | None = None, detail: str = ""
+) -> None:
+    session.add(
+        AuditRow(
+            time_s=time.time(),
+            actor_id=caller.id,
+            actor=caller.name,
+            action=action,
+            subject=subject,
+            site=site,
+            detail=detail,
+        )
+    )
+
+
+def record_viewing(database: Database, caller: Caller, action: str, incident: IncidentRow, blurred: bool) -> None:
+    """A player fetches one clip in many ranges, which make one entry."""
+    detail = "blurred" if blurred else ""
+    same = select(AuditRow.id).filter_by(subject=incident.id, actor_id=caller.id, action=action, detail=detail)
+    with database.write() as session:
+        if session.scalar(same.where(AuditRow.time_s > time.time() - _ONE_VIEWING_S)) is None:
+            record(session, caller, action, incident.id, incident.site, detail)

@@ -1,0 +1,116 @@
+"""Cameras and sites: their settings, stored as given and inherited when read."""
+
+import time
+from typing import Any, Literal
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from cuewatch_core.settings import Camera, Rules, Settings, Site
+from cuewatch_core.settings.root import DEFAULT_SITE
+from cuewatch_gateway.store import events
+from cuewatch_gateway.store.tables import CameraRow, LatestRiskRow, RiskPointRow, SiteRow
+from cuewatch_gateway.vault import Vault
+
+Change = Literal["added", "changed", "unchanged", "removed"]
+
+
+def site_rules(settings: Settings, site: SiteRow) -> Rules:
+    return settings.defaults.overridden_by(Rules.model_validate(site.rules))
+
+
+def camera_rules(settings: Settings, site: SiteRow, camera: CameraRow) -> Rules:
+    return site_rules(settings, site).overridden_by(Rules.model_validate(camera.rules))
+
+
+def own_rules(rules: Rules) -> dict[str, Any]:
+    return rules.model_dump(mode="json", include=set(Rules.model_fields), exclude_unset=True)
+
+
+def announce_camera(session: Session, row: CameraRow, change: str) -> None:
+    events.publish(
+        session, "camera", row.site, {"id": row.id, "site": row.site, "change": change, "status": row.status}
+    )
+
+
+def change_status(session: Session, row: CameraRow, status: str) -> None:
+    if status != row.status:
+        row.status, row.status_since_s = status, time.time()
+        announce_camera(session, row, "status")
+
+
+def announce_site(session: Session, row: SiteRow, change: str = "changed") -> None:
+    events.publish(session, "site", row.id, {"id": row.id, "change": change})
+
+
+def _assign(row: SiteRow | CameraRow, **values: Any) -> bool:
+    """Whether anything changed."""
+    changed = {name: value for name, value in values.items() if getattr(row, name) != value}
+    for name, value in changed.items():
+        setattr(row, name, value)
+    return bool(changed)
+
+
+def save_site(session: Session, site: Site, *, from_file: bool = False) -> Change:
+    old = session.get(SiteRow, site.id)
+    row = old or SiteRow(id=site.id)
+    if not _assign(row, name=site.name, rules=own_rules(site), from_file=from_file):
+        return "unchanged"
+    session.add(row)
+    announce_site(session, row)
+    return "changed" if old else "added"
+
+
+def save_camera(session: Session, vault: Vault, camera: Camera, *, from_file: bool = False) -> Change:
+    old = session.get(CameraRow, camera.id)
+    source = camera.source.get_secret_value()
+    sealed = old.sealed_source if old and vault.unseal(old.sealed_source) == source else vault.seal(source)
+    if old and old.site != camera.site:
+        # Those who see only the former site would hear nothing more of it.
+        announce_camera(session, old, "removed")
+    row = old or CameraRow(id=camera.id, status="connecting", status_since_s=time.time())
+    values = {"site": camera.site, "name": camera.name, "tags": list(camera.tags), "rules": own_rules(camera)}
+    if not _assign(row, **values, sealed_source=sealed, from_file=from_file):
+        return "unchanged"
+    session.add(row)
+    change: Change = "changed" if old else "added"
+    announce_camera(session, row, change)
+    return change
+
+
+def remove_camera(session: Session, row: CameraRow) -> None:
+    """Its incidents stay."""
+    announce_camera(session, row, "removed")
+    session.execute(delete(LatestRiskRow).filter_by(camera_id=row.id))
+    session.execute(delete(RiskPointRow).filter_by(camera_id=row.id))
+    session.delete(row)
+
+
+def is_in_use(session: Session, site: SiteRow) -> bool:
+    return site.id == DEFAULT_SITE or session.scalar(select(CameraRow.id).filter_by(site=site.id).limit(1)) is not None
+
+
+def remove_site(session: Session, row: SiteRow) -> None:
+    announce_site(session, row, "removed")
+    session.delete(row)
+
+
+def mirror_file(session: Session, vault: Vault, settings: Settings) -> None:
+    """Make the read-only sites and cameras those of the settings file."""
+    if session.get(SiteRow, DEFAULT_SITE) is None:
+        session.add(SiteRow(id=DEFAULT_SITE))
+    for site in settings.sites:
+        save_site(session, site, from_file=True)
+    for camera in settings.cameras:
+        save_camera(session, vault, camera, from_file=True)
+    camera_ids, site_ids = {camera.id for camera in settings.cameras}, {site.id for site in settings.sites}
+    for camera_row in session.scalars(select(CameraRow).filter_by(from_file=True)).all():
+        if camera_row.id not in camera_ids:
+            remove_camera(session, camera_row)
+    for site_row in session.scalars(select(SiteRow).filter_by(from_file=True)).all():
+        if site_row.id in site_ids:
+            continue
+        if is_in_use(session, site_row):
+            save_site(session, Site(id=site_row.id))
+        else:
+            remove_site(session, site_row)

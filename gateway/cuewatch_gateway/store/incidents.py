@@ -1,0 +1,121 @@
+"""Stores incidents' snapshots, and reads them back as views."""
+
+import time
+from collections.abc import Sequence
+from typing import cast
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from cuewatch_core.v1 import incidents_pb2
+from cuewatch_core.v1.incidents_pb2 import Incident
+from cuewatch_gateway.store import events
+from cuewatch_gateway.store.tables import EvidenceRow, IncidentRow
+from cuewatch_gateway.views import (
+    CueView,
+    EvidenceState,
+    IncidentState,
+    IncidentView,
+    InteractionView,
+    utc,
+    utc_or_none,
+)
+
+EVIDENCE_WAIT_S = 120
+"""Evidence that has not come this long after an incident's last revision never will."""
+_STATES = {
+    incidents_pb2.INCIDENT_STATE_OPEN: "open",
+    incidents_pb2.INCIDENT_STATE_CLOSED: "closed",
+    incidents_pb2.INCIDENT_STATE_INTERRUPTED: "interrupted",
+}
+
+
+def _dangers(incident: Incident) -> list[str]:
+    return list(incident.dangers) or [incident.kind]
+
+
+def save_incident(session: Session, incident: Incident) -> tuple[IncidentRow, list[str]] | None:
+    """The row and the dangers that are new to it, or None for a revision that we have, or have passed."""
+    row = session.get(IncidentRow, incident.id)
+    if row and row.revision >= incident.revision:
+        return None
+    known = _dangers(Incident.FromString(row.message)) if row else []
+    new_dangers = [danger for danger in _dangers(incident) if danger not in known]
+    row = session.merge(
+        IncidentRow(
+            id=incident.id,
+            revision=incident.revision,
+            camera_id=incident.camera_id,
+            site=incident.site,
+            state=_STATES[incident.state],
+            kind=incident.kind,
+            start_s=incident.start_s,
+            end_s=incident.end_s,
+            peak_risk=incident.peak_risk,
+            summary=incident.summary,
+            message=incident.SerializeToString(),
+            heard_s=time.time(),
+        )
+    )
+    if new_dangers and row.acknowledged_s is not None:
+        # Whoever acknowledged the fight has not seen the knife.
+        row.acknowledged_s = row.acknowledged_by = None
+    announce(session, row)
+    return row, new_dangers
+
+
+def interrupt(session: Session, row: IncidentRow) -> None:
+    """End an incident whose analysis is gone. The revision stays, so that any later word from analysis still wins."""
+    row.state = "interrupted"
+    announce(session, row)
+
+
+def announce(session: Session, row: IncidentRow) -> IncidentView:
+    view = incident_view(session, row)
+    events.publish(session, "incident", row.site, view)
+    return view
+
+
+def incident_view(session: Session, row: IncidentRow) -> IncidentView:
+    return incident_views(session, [row])[0]
+
+
+def incident_views(session: Session, rows: Sequence[IncidentRow]) -> list[IncidentView]:
+    stored = select(EvidenceRow.incident_id, EvidenceRow.kind, EvidenceRow.state)
+    found = session.execute(stored.where(EvidenceRow.incident_id.in_([row.id for row in rows])))
+    evidence = {(incident_id, kind): state for incident_id, kind, state in found}
+    return [_view(row, evidence) for row in rows]
+
+
+def _view(row: IncidentRow, evidence: dict[tuple[str, str], str]) -> IncidentView:
+    incident = Incident.FromString(row.message)
+    absent = "pending" if row.state == "open" or time.time() < row.heard_s + EVIDENCE_WAIT_S else "missing"
+    return IncidentView(
+        id=row.id,
+        revision=row.revision,
+        camera_id=row.camera_id,
+        site=row.site,
+        state=cast(IncidentState, row.state),
+        kind=row.kind,
+        dangers=_dangers(incident),
+        started_at=utc(row.start_s),
+        ended_at=None if row.state == "open" else utc(row.end_s),
+        peak_at=utc(incident.peak_s),
+        peak_risk=row.peak_risk,
+        summary=row.summary,
+        baseline=incident.baseline,
+        contributions=dict(sorted(incident.contributions.items(), key=lambda share: -share[1])),
+        interactions=[
+            InteractionView(first=pair.first, second=pair.second, value=pair.value) for pair in incident.interactions
+        ],
+        cues=[CueView.of(cue) for cue in incident.cues],
+        picture=cast(EvidenceState, evidence.get((row.id, "picture"), absent)),
+        clip=cast(EvidenceState, evidence.get((row.id, "clip"), absent)),
+        acknowledged_at=utc_or_none(row.acknowledged_s),
+        acknowledged_by=row.acknowledged_by,
+        verdict=row.verdict,
+        note=row.note,
+        reviewed_at=utc_or_none(row.reviewed_s),
+        reviewed_by=row.reviewed_by,
+        held_until=utc_or_none(row.held_until_s),
+    )

@@ -1,0 +1,121 @@
+"""Risk and incidents as the API, the event stream and webhooks show them."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from cuewatch_core.cues import Level
+from cuewatch_core.v1.cues_pb2 import CUE_STATE_NOTHING, CUE_STATE_VALUE, Cue
+
+Status = Literal["connecting", "online", "offline", "frozen", "covered", "degraded"]
+Trend = Literal["rising", "steady", "falling", "unknown"]
+IncidentState = Literal["open", "closed", "interrupted"]
+EvidenceState = Literal["pending", "ready", "partial", "missing", "deleted"]
+
+CameraId = Annotated[str, Field(examples=["yard"])]
+SiteId = Annotated[str, Field(examples=["depot"])]
+RiskValue = Annotated[float, Field(examples=[8.1])]
+
+
+class View(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+def utc(unix_s: float) -> datetime:
+    return datetime.fromtimestamp(unix_s, UTC)
+
+
+def utc_or_none(unix_s: float | None) -> datetime | None:
+    return None if unix_s is None else utc(unix_s)
+
+
+class SightingView(View):
+    label: str = Field(examples=["person"])
+    score: float = Field(examples=[0.97])
+    box: list[float] = Field(examples=[[0.41, 0.22, 0.55, 0.87]])
+    """x1, y1, x2, y2, as fractions of the picture."""
+    track_id: int
+    """Stable while one camera keeps the object in view; 0 if it is not tracked."""
+
+
+class CueView(View):
+    name: str = Field(examples=["violence"])
+    state: Literal["value", "nothing", "missing"]
+    score: float | None = Field(examples=[0.93])
+    """0 to 1; null when the cue is missing."""
+    threshold: float = Field(examples=[0.8])
+    """The score at which this cue alone opens an incident; 0 for one that only adds context."""
+    detail: str
+    sightings: list[SightingView]
+
+    @classmethod
+    def of(cls, cue: Cue) -> Self:
+        known = cue.state in (CUE_STATE_VALUE, CUE_STATE_NOTHING)
+        return cls(
+            name=cue.name,
+            state="missing" if not known else "value" if cue.state == CUE_STATE_VALUE else "nothing",
+            score=cue.score if known else None,
+            threshold=cue.threshold,
+            detail=cue.detail,
+            sightings=[
+                SightingView(
+                    label=seen.label,
+                    score=round(seen.score, 4),
+                    box=[round(corner, 4) for corner in (seen.box.x1, seen.box.y1, seen.box.x2, seen.box.y2)],
+                    track_id=seen.track_id,
+                )
+                for seen in cue.sightings
+            ],
+        )
+
+
+class RiskView(View):
+    camera_id: CameraId
+    site: SiteId
+    status: Status
+    time: datetime | None
+    expires_at: datetime | None
+    risk: RiskValue | None
+    """0 to 10; null when unknown, which is not the same as calm."""
+    level: Level
+    trend: Trend
+    cues: list[CueView]
+
+
+class InteractionView(View):
+    first: str = Field(examples=["violence"])
+    second: str = Field(examples=["posture"])
+    value: float = Field(examples=[0.3])
+    """How much more the two cues add together than apart."""
+
+
+class IncidentView(View):
+    id: str
+    revision: int
+    camera_id: CameraId
+    site: SiteId
+    state: IncidentState
+    kind: str = Field(examples=["violence"])
+    dangers: list[str] = Field(examples=[["violence"]])
+    started_at: datetime
+    ended_at: datetime | None
+    peak_at: datetime
+    peak_risk: RiskValue
+    summary: str
+    baseline: float = Field(examples=[0.4])
+    contributions: dict[str, float] = Field(examples=[{"violence": 6.2, "posture": 1.1, "person": 0.4}])
+    """With `baseline`, these add up to `peak_risk`."""
+    interactions: list[InteractionView]
+    cues: list[CueView]
+    """The cues at the peak."""
+    picture: EvidenceState
+    clip: EvidenceState
+    acknowledged_at: datetime | None
+    acknowledged_by: str | None
+    verdict: bool | None
+    """Whether a reviewer found the incident real."""
+    note: str
+    reviewed_at: datetime | None
+    reviewed_by: str | None
+    held_until: datetime | None

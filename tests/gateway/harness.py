@@ -1,0 +1,171 @@
+"""A real gateway on a loopback port, fed with messages instead of by cameras."""
+
+import json
+import threading
+import time
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
+
+import httpx
+import numpy as np
+
+from cuewatch_core.cues import nothing, scored, sighting
+from cuewatch_core.errors import InputError
+from cuewatch_core.settings import Settings
+from cuewatch_core.v1.cameras_pb2 import CameraStatus
+from cuewatch_core.v1.incidents_pb2 import Evidence, EvidenceKind, EvidenceState, Incident, IncidentState
+from cuewatch_core.v1.risk_pb2 import Risk
+from cuewatch_gateway.gateway import Gateway
+from cuewatch_gateway.server import Server, listen
+
+KEY = "the-first-admin-key"
+PATIENCE_S = 60
+PERSON_XYXY = (0.4, 0.2, 0.55, 0.9)
+
+
+def camera(id, **keys):
+    return {"id": id, "source": f"rtsp://camera.example/{id}", **keys}
+
+
+def _cues(kind, score):
+    person = scored("person", 0.97, sightings=[sighting("person", 0.97, PERSON_XYXY, 1)])
+    return [person, scored(kind, score, threshold=0.7), nothing("vehicle")]
+
+
+def risk(camera_id, value, *, status="online", time_s=None, lasts_s=600, site="default"):
+    time_s = time.time() if time_s is None else time_s
+    return Risk(
+        camera_id=camera_id,
+        site=site,
+        time_s=time_s,
+        risk=value,
+        expires_s=time_s + lasts_s,
+        status=CameraStatus.Value(f"CAMERA_STATUS_{status.upper()}"),
+        cues=[] if value is None else _cues("violence", value / 10),
+    )
+
+
+def incident(id, camera_id, *, kind="violence", state="open", revision=1, start_s=None, site="default", **fields):
+    start_s = time.time() if start_s is None else start_s
+    usual = {
+        "end_s": start_s + 3,
+        "peak_s": start_s + 1,
+        "peak_risk": 8.1,
+        "baseline": 0.4,
+        "contributions": {kind: 7.3, "person": 0.4},
+        "summary": f"Signs of {kind}, with one person in view.",
+        "cues": _cues(kind, 0.93),
+        "dangers": [kind],
+    }
+    state = IncidentState.Value(f"INCIDENT_STATE_{state.upper()}")
+    return Incident(
+        id=id,
+        revision=revision,
+        camera_id=camera_id,
+        site=site,
+        state=state,
+        kind=kind,
+        start_s=start_s,
+        **usual | fields,
+    )
+
+
+def evidence(served, incident_id, kind, content, state="ready"):
+    """Writes the file too, as ingest does before it reports."""
+    key = f"{incident_id}.{'jpg' if kind == 'picture' else 'mp4'}"
+    if state != "missing":
+        (served.gateway.evidence_dir / key).write_bytes(content)
+    return Evidence(
+        incident_id=incident_id,
+        kind=EvidenceKind.Value(f"EVIDENCE_KIND_{kind.upper()}"),
+        state=EvidenceState.Value(f"EVIDENCE_STATE_{state.upper()}"),
+        key=key,
+    )
+
+
+def parse_events(response):
+    """Yields each server-sent event, with its `event`, `id` and decoded `data`."""
+    fields = {}
+    for line in response.iter_lines():
+        if line:
+            name, _, value = line.partition(": ")
+            fields[name] = value
+        else:
+            yield SimpleNamespace(event=fields["event"], id=fields.get("id"), data=json.loads(fields["data"]))
+            fields = {}
+
+
+class Cameras:
+    """Stands in for the pipeline: it notes what it is told, and connects to nothing."""
+
+    def __init__(self):
+        self.watched = {}
+        self.pictures = {}
+        self.probes = {}
+
+    def watch(self, camera_id, source, rules, site):
+        self.watched[camera_id] = SimpleNamespace(source=source, rules=rules, site=site)
+
+    def remove(self, camera_id):
+        del self.watched[camera_id]
+
+    def picture(self, camera_id):
+        return self.pictures.get(camera_id)
+
+    def failure(self, camera_id):
+        return None
+
+    def dropped_frames(self):
+        return dict.fromkeys(list(self.watched), 0)
+
+    def probe(self, source):
+        """`probes` maps a source to its JPEG."""
+        if source not in self.probes:
+            raise InputError("the camera refused the connection")
+        return SimpleNamespace(width=640, height=360, codec="h264", jpeg=self.probes[source])
+
+    def scan(self, path):
+        raise InputError(f"{path}: not a video or a picture")
+
+    def find_persons(self, rgb):
+        return np.array([PERSON_XYXY])
+
+
+class Served:
+    def __init__(self, gateway, cameras, port, cleanup):
+        self.gateway, self.cameras, self.port, self._cleanup = gateway, cameras, port, cleanup
+        self.url, self.key = f"http://127.0.0.1:{port}", KEY
+        self.client = self.client_with(KEY)
+
+    def client_with(self, token=None):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        # Plain HTTP: loading certificates would take longer than most tests.
+        client = httpx.Client(base_url=self.url, headers=headers, timeout=PATIENCE_S, trust_env=False, verify=False)
+        return self._cleanup.enter_context(client)
+
+    def key_for(self, role, sites=None):
+        return self.client.post("/v1/keys", json={"name": role, "role": role, "sites": sites}).json()
+
+    def client_for(self, role, sites=None):
+        return self.client_with(self.key_for(role, sites)["key"])
+
+    def send(self, *messages):
+        for message in messages:
+            self.gateway.recorder.submit(message)
+        self.gateway.recorder.flush()
+
+
+@contextmanager
+def running(data_dir, **settings):
+    with ExitStack() as cleanup:
+        gateway, cameras = Gateway(Settings(**settings), data_dir), Cameras()
+        cleanup.callback(gateway.close)
+        gateway.credentials.ensure_admin(KEY)
+        gateway.start(cameras, cameras)
+        listener = cleanup.enter_context(listen("127.0.0.1", 0))
+        server = Server(gateway)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        cleanup.callback(thread.join)
+        cleanup.callback(setattr, server, "should_exit", True)
+        yield Served(gateway, cameras, listener.getsockname()[1], cleanup)

@@ -1,0 +1,67 @@
+import time
+
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from cuewatch_gateway.store.tables import Base
+from tests.gateway.harness import evidence, incident, running
+
+HOUR_S, DAY_S = 3600, 86400
+
+
+def add(served, id, state="closed", size=10):
+    served.send(incident(id, "yard", state=state), evidence(served, id, "clip", bytes(size)))
+
+
+def on_disk(served):
+    return sorted(path.stem for path in served.gateway.evidence_dir.iterdir())
+
+
+def test_migrations_build_the_tables_that_the_code_uses(served):
+    with served.gateway.database.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_evidence_goes_after_72_hours_unless_held(served):
+    add(served, "plain")
+    add(served, "true")
+    (served.gateway.evidence_dir / "stray.mp4").touch()
+    served.client.put("/v1/incidents/true/review", json={"verdict": True})
+    sweep, now_s = served.gateway.retention.sweep_evidence, time.time()
+    sweep(now_s + 71 * HOUR_S)
+    assert on_disk(served) == ["plain", "stray", "true"]
+    sweep(now_s + 73 * HOUR_S)
+    assert on_disk(served) == ["true"]
+    assert served.client.get("/v1/incidents/plain").json()["clip"] == "deleted"
+    assert served.client.get("/v1/incidents/plain/clip").status_code == 410
+    sweep(now_s + 31 * DAY_S)
+    assert on_disk(served) == []
+
+
+def test_at_the_quota_the_oldest_unheld_evidence_goes_first(tmp_path, database_url):
+    with running(
+        tmp_path, gateway={"database_url": database_url, "retention": {"evidence_quota_gb": 3500e-9}}
+    ) as served:
+        for id in ("held", "ongoing", "older", "old", "new"):
+            add(served, id, "open" if id == "ongoing" else "closed", size=1000)
+        served.client.put("/v1/incidents/held/hold")
+        served.gateway.retention.sweep_evidence(time.time() + HOUR_S)
+        assert on_disk(served) == ["held", "new", "ongoing"]
+        storage = served.client.get("/v1/storage").json()
+        assert (storage["used_bytes"], storage["full"]) == (3000, True)
+
+
+def test_a_full_disk_is_treated_like_the_quota(tmp_path):
+    with running(tmp_path, gateway={"retention": {"min_free_gb": 1e9}}) as served:
+        add(served, "old")
+        served.gateway.retention.sweep_evidence(time.time() + HOUR_S)
+        assert on_disk(served) == []
+
+
+def test_records_go_after_a_year_unless_held(served):
+    add(served, "plain")
+    add(served, "held")
+    served.client.put("/v1/incidents/held/hold", json={"days": 400})
+    served.gateway.retention.sweep_records(time.time() + 366 * DAY_S)
+    assert [item["id"] for item in served.client.get("/v1/incidents").json()["items"]] == on_disk(served) == ["held"]
+    assert served.client.get("/v1/audit").json()["items"] == []
