@@ -83,6 +83,7 @@ class CueService:
             del self._cameras[frame.camera_id]
         if frame.closes_step:
             cues = [cue for reader in camera.readers for cue in reader.cues()]
+            width, height = frame.source_wh
             yield CueReport(
                 camera_id=frame.camera_id,
                 service=self.name,
@@ -90,6 +91,7 @@ class CueService:
                 cues=[cue for cue in cues if camera.rules.cue(cue.name).is_on(frame.time_s, camera.rules.timezone)],
                 status=frame.status,
                 last=frame.last,
+                aspect_ratio=width / height if height else 0.0,
             )
 
 

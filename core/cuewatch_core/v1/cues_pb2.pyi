@@ -14,10 +14,21 @@ class CueState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     CUE_STATE_VALUE: _ClassVar[CueState]
     CUE_STATE_NOTHING: _ClassVar[CueState]
     CUE_STATE_MISSING: _ClassVar[CueState]
+
+class SuspicionLevel(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SUSPICION_LEVEL_UNSPECIFIED: _ClassVar[SuspicionLevel]
+    SUSPICION_LEVEL_UNCERTAIN: _ClassVar[SuspicionLevel]
+    SUSPICION_LEVEL_SUSPICIOUS: _ClassVar[SuspicionLevel]
+    SUSPICION_LEVEL_ALERT: _ClassVar[SuspicionLevel]
 CUE_STATE_UNSPECIFIED: CueState
 CUE_STATE_VALUE: CueState
 CUE_STATE_NOTHING: CueState
 CUE_STATE_MISSING: CueState
+SUSPICION_LEVEL_UNSPECIFIED: SuspicionLevel
+SUSPICION_LEVEL_UNCERTAIN: SuspicionLevel
+SUSPICION_LEVEL_SUSPICIOUS: SuspicionLevel
+SUSPICION_LEVEL_ALERT: SuspicionLevel
 
 class Box(_message.Message):
     __slots__ = ("x1", "y1", "x2", "y2")
@@ -45,34 +56,72 @@ class Sighting(_message.Message):
     landmarks: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, label: _Optional[str] = ..., score: _Optional[float] = ..., box: _Optional[_Union[Box, _Mapping]] = ..., track_id: _Optional[int] = ..., landmarks: _Optional[_Iterable[float]] = ...) -> None: ...
 
+class Action(_message.Message):
+    __slots__ = ("name", "track_id", "start_s", "end_s", "confidence")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TRACK_ID_FIELD_NUMBER: _ClassVar[int]
+    START_S_FIELD_NUMBER: _ClassVar[int]
+    END_S_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    track_id: int
+    start_s: float
+    end_s: float
+    confidence: float
+    def __init__(self, name: _Optional[str] = ..., track_id: _Optional[int] = ..., start_s: _Optional[float] = ..., end_s: _Optional[float] = ..., confidence: _Optional[float] = ...) -> None: ...
+
+class SuspicionSpan(_message.Message):
+    __slots__ = ("level", "start_s", "end_s")
+    LEVEL_FIELD_NUMBER: _ClassVar[int]
+    START_S_FIELD_NUMBER: _ClassVar[int]
+    END_S_FIELD_NUMBER: _ClassVar[int]
+    level: SuspicionLevel
+    start_s: float
+    end_s: float
+    def __init__(self, level: _Optional[_Union[SuspicionLevel, str]] = ..., start_s: _Optional[float] = ..., end_s: _Optional[float] = ...) -> None: ...
+
+class Suspicion(_message.Message):
+    __slots__ = ("trend", "spans", "actions")
+    TREND_FIELD_NUMBER: _ClassVar[int]
+    SPANS_FIELD_NUMBER: _ClassVar[int]
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
+    trend: float
+    spans: _containers.RepeatedCompositeFieldContainer[SuspicionSpan]
+    actions: _containers.RepeatedCompositeFieldContainer[Action]
+    def __init__(self, trend: _Optional[float] = ..., spans: _Optional[_Iterable[_Union[SuspicionSpan, _Mapping]]] = ..., actions: _Optional[_Iterable[_Union[Action, _Mapping]]] = ...) -> None: ...
+
 class Cue(_message.Message):
-    __slots__ = ("name", "state", "score", "threshold", "sightings", "detail")
+    __slots__ = ("name", "state", "score", "threshold", "sightings", "detail", "suspicion")
     NAME_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     SIGHTINGS_FIELD_NUMBER: _ClassVar[int]
     DETAIL_FIELD_NUMBER: _ClassVar[int]
+    SUSPICION_FIELD_NUMBER: _ClassVar[int]
     name: str
     state: CueState
     score: float
     threshold: float
     sightings: _containers.RepeatedCompositeFieldContainer[Sighting]
     detail: str
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[CueState, str]] = ..., score: _Optional[float] = ..., threshold: _Optional[float] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., detail: _Optional[str] = ...) -> None: ...
+    suspicion: Suspicion
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[CueState, str]] = ..., score: _Optional[float] = ..., threshold: _Optional[float] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., detail: _Optional[str] = ..., suspicion: _Optional[_Union[Suspicion, _Mapping]] = ...) -> None: ...
 
 class CueReport(_message.Message):
-    __slots__ = ("camera_id", "service", "time_s", "cues", "status", "last")
+    __slots__ = ("camera_id", "service", "time_s", "cues", "status", "last", "aspect_ratio")
     CAMERA_ID_FIELD_NUMBER: _ClassVar[int]
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     TIME_S_FIELD_NUMBER: _ClassVar[int]
     CUES_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     LAST_FIELD_NUMBER: _ClassVar[int]
+    ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
     camera_id: str
     service: str
     time_s: float
     cues: _containers.RepeatedCompositeFieldContainer[Cue]
     status: _cameras_pb2.CameraStatus
     last: bool
-    def __init__(self, camera_id: _Optional[str] = ..., service: _Optional[str] = ..., time_s: _Optional[float] = ..., cues: _Optional[_Iterable[_Union[Cue, _Mapping]]] = ..., status: _Optional[_Union[_cameras_pb2.CameraStatus, str]] = ..., last: _Optional[bool] = ...) -> None: ...
+    aspect_ratio: float
+    def __init__(self, camera_id: _Optional[str] = ..., service: _Optional[str] = ..., time_s: _Optional[float] = ..., cues: _Optional[_Iterable[_Union[Cue, _Mapping]]] = ..., status: _Optional[_Union[_cameras_pb2.CameraStatus, str]] = ..., last: _Optional[bool] = ..., aspect_ratio: _Optional[float] = ...) -> None: ...

@@ -49,8 +49,18 @@ class Interaction(_message.Message):
     value: float
     def __init__(self, first: _Optional[str] = ..., second: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
 
+class DangerMoment(_message.Message):
+    __slots__ = ("joined_s", "strongest_s", "cue")
+    JOINED_S_FIELD_NUMBER: _ClassVar[int]
+    STRONGEST_S_FIELD_NUMBER: _ClassVar[int]
+    CUE_FIELD_NUMBER: _ClassVar[int]
+    joined_s: float
+    strongest_s: float
+    cue: _cues_pb2.Cue
+    def __init__(self, joined_s: _Optional[float] = ..., strongest_s: _Optional[float] = ..., cue: _Optional[_Union[_cues_pb2.Cue, _Mapping]] = ...) -> None: ...
+
 class Incident(_message.Message):
-    __slots__ = ("id", "revision", "camera_id", "site", "state", "kind", "start_s", "end_s", "peak_s", "peak_risk", "baseline", "contributions", "summary", "cues", "dangers", "interactions")
+    __slots__ = ("id", "revision", "camera_id", "site", "state", "kind", "start_s", "end_s", "peak_s", "peak_risk", "baseline", "contributions", "summary", "cues", "dangers", "interactions", "moments")
     class ContributionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -74,6 +84,7 @@ class Incident(_message.Message):
     CUES_FIELD_NUMBER: _ClassVar[int]
     DANGERS_FIELD_NUMBER: _ClassVar[int]
     INTERACTIONS_FIELD_NUMBER: _ClassVar[int]
+    MOMENTS_FIELD_NUMBER: _ClassVar[int]
     id: str
     revision: int
     camera_id: str
@@ -90,7 +101,8 @@ class Incident(_message.Message):
     cues: _containers.RepeatedCompositeFieldContainer[_cues_pb2.Cue]
     dangers: _containers.RepeatedScalarFieldContainer[str]
     interactions: _containers.RepeatedCompositeFieldContainer[Interaction]
-    def __init__(self, id: _Optional[str] = ..., revision: _Optional[int] = ..., camera_id: _Optional[str] = ..., site: _Optional[str] = ..., state: _Optional[_Union[IncidentState, str]] = ..., kind: _Optional[str] = ..., start_s: _Optional[float] = ..., end_s: _Optional[float] = ..., peak_s: _Optional[float] = ..., peak_risk: _Optional[float] = ..., baseline: _Optional[float] = ..., contributions: _Optional[_Mapping[str, float]] = ..., summary: _Optional[str] = ..., cues: _Optional[_Iterable[_Union[_cues_pb2.Cue, _Mapping]]] = ..., dangers: _Optional[_Iterable[str]] = ..., interactions: _Optional[_Iterable[_Union[Interaction, _Mapping]]] = ...) -> None: ...
+    moments: _containers.RepeatedCompositeFieldContainer[DangerMoment]
+    def __init__(self, id: _Optional[str] = ..., revision: _Optional[int] = ..., camera_id: _Optional[str] = ..., site: _Optional[str] = ..., state: _Optional[_Union[IncidentState, str]] = ..., kind: _Optional[str] = ..., start_s: _Optional[float] = ..., end_s: _Optional[float] = ..., peak_s: _Optional[float] = ..., peak_risk: _Optional[float] = ..., baseline: _Optional[float] = ..., contributions: _Optional[_Mapping[str, float]] = ..., summary: _Optional[str] = ..., cues: _Optional[_Iterable[_Union[_cues_pb2.Cue, _Mapping]]] = ..., dangers: _Optional[_Iterable[str]] = ..., interactions: _Optional[_Iterable[_Union[Interaction, _Mapping]]] = ..., moments: _Optional[_Iterable[_Union[DangerMoment, _Mapping]]] = ...) -> None: ...
 
 class Evidence(_message.Message):
     __slots__ = ("incident_id", "camera_id", "kind", "state", "key")

@@ -2,69 +2,93 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import groupby
 
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_DEGRADED, CAMERA_STATUS_ONLINE, CameraStatus
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING, Cue, CueReport
+from cuewatch_services.discriminator.stored import StoredCue, StoredReport
 
 DEADLINE_S = 3.0
+_USUAL_ASPECT_RATIO = 16 / 9
+
+# (time, last): the report that ends an input may repeat the time of the one before it.
+_Position = tuple[float, bool]
+_START: _Position = (-math.inf, False)
 
 
 @dataclass(frozen=True)
 class Step:
     time_s: float
     cues: dict[str, Cue]
-    status: CameraStatus
-    last: bool
+    status: CameraStatus = CAMERA_STATUS_ONLINE
+    last: bool = False
+    aspect_ratio: float = _USUAL_ASPECT_RATIO
+
+    @property
+    def can_see(self) -> bool:
+        return self.status in (CAMERA_STATUS_ONLINE, CAMERA_STATUS_DEGRADED)
+
+    def lacks(self, name: str) -> bool:
+        """Whether the cue is missing, as opposed to calm or turned off."""
+        cue = self.cues.get(name)
+        return self.status == CAMERA_STATUS_DEGRADED if cue is None else cue.state == CUE_STATE_MISSING
 
 
+@dataclass
 class Join:
-    def __init__(self, services: Sequence[str]) -> None:
-        self._services = services
-        self._progress_s: dict[str, float] = {}
-        self._first_s = math.inf
-        self._done_s = -math.inf
-        self._pending: dict[float, dict[str, CueReport]] = {}
-        self._cue_names: dict[str, list[str]] = {}
-        self._late: list[Cue] = []
+    progress: dict[str, _Position] = field(default_factory=dict)
+    first_s: float = math.inf
+    done: _Position = _START
+    pending: list[StoredReport] = field(default_factory=list)
+    cue_names: dict[str, list[str]] = field(default_factory=dict)
+    late: list[StoredCue] = field(default_factory=list)
 
-    def add(self, report: CueReport) -> Iterator[Step]:
+    def add(self, report: CueReport, services: Sequence[str]) -> Iterator[Step]:
         """The steps that this report completes, in order. A report that was seen before changes nothing."""
-        if report.time_s <= self._progress_s.get(report.service, -math.inf) and not report.last:
+        position = _position(report)
+        if not math.isfinite(report.time_s) or position <= self.progress.get(report.service, _START):
             return
-        self._first_s = min(self._first_s, report.time_s)
-        self._progress_s[report.service] = report.time_s
-        self._cue_names[report.service] = [cue.name for cue in report.cues]
-        if report.time_s > self._done_s or report.last:
-            self._pending.setdefault(report.time_s, {})[report.service] = report
+        self.first_s = min(self.first_s, report.time_s)
+        self.progress[report.service] = position
+        self.cue_names[report.service] = [cue.name for cue in report.cues]
+        if position > self.done:
+            self.pending.append(report)
         else:
-            self._late = list(_strongest([*self._late, *report.cues]).values())
-        progress = [self._progress_s.get(service, self._first_s - 1e-6) for service in self._services]
-        newest_s = max(self._progress_s.values())
-        complete_s = min((time_s for time_s in progress if newest_s - time_s <= DEADLINE_S), default=newest_s)
-        yield from self._steps_until(complete_s)
-
-    def drain(self) -> Iterator[Step]:
-        return self._steps_until(math.inf)
-
-    def _steps_until(self, until_s: float) -> Iterator[Step]:
-        for time_s in sorted(time_s for time_s in self._pending if time_s <= until_s):
-            reports = self._pending.pop(time_s)
-            absent = [service for service in self._services if service not in reports]
-            missing = [
-                Cue(name=name, state=CUE_STATE_MISSING)
-                for service in absent
-                for name in self._cue_names.get(service, ())
-            ]
             # A late danger counts in the next step. A late calm says nothing about now, so that cue stays missing.
-            late = [cue for cue in self._late if cue.threshold and cue.score >= cue.threshold / 2]
-            on_time = [cue for service in sorted(reports) for cue in reports[service].cues]
-            self._late, self._done_s = [], time_s
-            any_report = next(iter(reports.values()))
-            status = (
-                CAMERA_STATUS_DEGRADED if absent and any_report.status == CAMERA_STATUS_ONLINE else any_report.status
-            )
-            yield Step(time_s, _strongest([*missing, *on_time, *late]), status, any_report.last)
+            dangers = [cue for cue in report.cues if cue.threshold and cue.score >= cue.threshold / 2]
+            self.late = list(_strongest([*self.late, *dangers]).values())
+        if report.last and self.done[1]:
+            yield from self.drain(services)
+        newest = max(self.progress.values())
+        progress = [self.progress.get(service, (self.first_s - 1e-6, False)) for service in services]
+        awaited = [position for position in progress if newest[0] - position[0] <= DEADLINE_S]
+        yield from self._steps_until(min(awaited, default=newest), services)
+
+    def drain(self, services: Sequence[str]) -> Iterator[Step]:
+        yield from self._steps_until((math.inf, True), services)
+        if self.late:
+            late, self.late = self.late, []
+            yield Step(self.done[0], _strongest(late), CAMERA_STATUS_DEGRADED, last=True)
+
+    def _steps_until(self, until: _Position, services: Sequence[str]) -> Iterator[Step]:
+        ready = [report for report in self.pending if _position(report) <= until]
+        self.pending = [report for report in self.pending if _position(report) > until]
+        ready.sort(key=lambda report: (_position(report), report.service))
+        for position, group in groupby(ready, _position):
+            reports = list(group)
+            absent = sorted(set(services) - {report.service for report in reports})
+            names = [name for service in absent for name in self.cue_names.get(service, ())]
+            missing = [Cue(name=name, state=CUE_STATE_MISSING) for name in names]
+            cues = _strongest([*(cue for report in reports for cue in report.cues), *missing, *self.late])
+            self.late, self.done = [], position
+            first = next((report for report in reports if report.status != CAMERA_STATUS_ONLINE), reports[0])
+            status = CAMERA_STATUS_DEGRADED if absent and first.status == CAMERA_STATUS_ONLINE else first.status
+            yield Step(first.time_s, cues, status, first.last, first.aspect_ratio or _USUAL_ASPECT_RATIO)
+
+
+def _position(report: CueReport) -> _Position:
+    return report.time_s, report.last
 
 
 def _strongest(cues: list[Cue]) -> dict[str, Cue]:

@@ -1,7 +1,8 @@
 """Turns cue reports into risk and incidents."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cuewatch_core.messages import Message
 from cuewatch_core.networks.store import Networks
@@ -10,56 +11,71 @@ from cuewatch_core.v1.cameras_pb2 import CameraConfig
 from cuewatch_core.v1.cues_pb2 import CueReport
 from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_services.discriminator.assessment import Assessment
-from cuewatch_services.discriminator.incidents import IncidentTracker
-from cuewatch_services.discriminator.join import Join, Step
+from cuewatch_services.discriminator.band import Fusion
+from cuewatch_services.discriminator.join import Step
+from cuewatch_services.discriminator.models import fusion_in_use, modulation_in_use
+from cuewatch_services.discriminator.state import CameraState, packed, unpacked
 
 RISK_LIFETIME_S = 10.0
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Camera:
     id: str
     site: str
     rules: Rules
-    join: Join
-    incidents: IncidentTracker
 
 
 class DiscriminatorService:
     consumes: tuple[type, ...] = (CameraConfig, CueReport)
 
-    def __init__(self, reporting_services: Sequence[str], networks: Networks) -> None:
-        self._reporting_services = reporting_services
+    def __init__(self, reporting_services: Sequence[str], networks: Networks, fusion: Fusion | None = None) -> None:
+        """`fusion` replaces the trained model, so that evaluation can use one that has not seen the footage."""
+        self._services = reporting_services
+        self._fusion = fusion or fusion_in_use(networks)
+        self._modulation = modulation_in_use(networks)
         self._cameras: dict[str, _Camera] = {}
+        self._states: defaultdict[str, CameraState] = defaultdict(CameraState)
 
     def handle(self, message: CameraConfig | CueReport) -> Iterator[Message]:
-        camera = self._cameras.get(message.camera_id)
+        camera_id = message.camera_id
         if isinstance(message, CueReport):
-            if camera is not None:
-                yield from self._judge(camera, camera.join.add(message))
+            if camera := self._cameras.get(camera_id):
+                yield from self._judge(camera, self._states[camera_id].join.add(message, self._services))
         elif message.removed:
-            if camera is not None:
-                yield from self._finish(camera)
-        elif camera is not None:
-            camera.site, camera.rules = message.site, Rules.model_validate_json(message.rules_json)
+            yield from self._finish(camera_id)
         else:
-            camera_id, rules = message.camera_id, Rules.model_validate_json(message.rules_json)
-            join = Join(self._reporting_services)
-            self._cameras[camera_id] = _Camera(camera_id, message.site, rules, join, IncidentTracker(camera_id))
+            self._cameras[camera_id] = _Camera(camera_id, message.site, Rules.model_validate_json(message.rules_json))
 
     def flush(self) -> Iterator[Message]:
-        for camera in list(self._cameras.values()):
-            yield from self._finish(camera)
+        for camera_id in list(self._cameras):
+            yield from self._finish(camera_id)
 
-    def _finish(self, camera: _Camera) -> Iterator[Message]:
-        del self._cameras[camera.id]
-        yield from self._judge(camera, camera.join.drain())
-        if incident := camera.incidents.end():
-            yield incident
+    def snapshot(self, camera_id: str) -> bytes:
+        """The camera's open incident, suspicion and half-joined steps. Empty if there is nothing to remember."""
+        return packed(self._states[camera_id]) if camera_id in self._states else b""
+
+    def restore(self, camera_id: str, snapshot: bytes) -> None:
+        """Go on from a snapshot, before or after the camera's settings arrive. Reports that it holds are ignored."""
+        self._states[camera_id] = unpacked(camera_id, snapshot) if snapshot else CameraState()
+
+    def forget(self, camera_id: str) -> None:
+        """Another replica takes the camera over, so its incident does not end."""
+        self._states.pop(camera_id, None)
+
+    def _finish(self, camera_id: str) -> Iterator[Message]:
+        state = self._states[camera_id]
+        if camera := self._cameras.pop(camera_id, None):
+            yield from self._judge(camera, state.join.drain(self._services))
+        self.forget(camera_id)
+        yield from state.incidents.end()
 
     def _judge(self, camera: _Camera, steps: Iterable[Step]) -> Iterator[Message]:
+        state = self._states[camera.id]
         for step in steps:
-            assessment = Assessment(step, camera.rules)
+            if suspicion := state.suspicion.read(step, camera.rules, self._modulation):
+                step = replace(step, cues=step.cues | {suspicion.name: suspicion})
+            assessment = Assessment(step, camera.rules, self._fusion)
             yield Risk(
                 camera_id=camera.id,
                 site=camera.site,
@@ -69,5 +85,4 @@ class DiscriminatorService:
                 status=step.status,
                 cues=step.cues.values(),
             )
-            if incident := camera.incidents.update(assessment, camera.site):
-                yield incident
+            yield from state.incidents.update(assessment, camera.id, camera.site)

@@ -17,7 +17,7 @@ _PHRASES = {
     "congestion": "traffic is congested",
     "intrusion": '{who} in the restricted zone "{detail}"',
     "loitering": '{who} lingering in the zone "{detail}"',
-    "suspicion": "suspicious behaviour has built up",
+    "suspicion": "suspicious behaviour has built up ({actions})",
 }
 _WORTH_SAYING = 0.8
 
@@ -25,11 +25,14 @@ _WORTH_SAYING = 0.8
 def summarise(contributions: Mapping[str, float], cues: Mapping[str, Cue]) -> str:
     """`contributions` are largest first."""
     reasons = [name for name in contributions if name in _PHRASES]
+    if not reasons:
+        return f"The {next(iter(contributions))} cue reached its threshold."
     reasons = reasons[:1] + [name for name in reasons[1:3] if contributions[name] >= _WORTH_SAYING]
     clauses = []
     for name in reasons:
         count = len(cues[name].sightings)
         who = f"{count} people are" if count > 1 else "a person is"
-        clauses.append(_PHRASES[name].format(who=who, detail=cues[name].detail))
+        actions = ", ".join(dict.fromkeys(action.name for action in cues[name].suspicion.actions))
+        clauses.append(_PHRASES[name].format(who=who, detail=cues[name].detail, actions=actions))
     sentence = ", and ".join([", ".join(clauses[:-1]), clauses[-1]]) if len(clauses) > 1 else clauses[0]
     return f"{sentence[0].upper()}{sentence[1:]}."

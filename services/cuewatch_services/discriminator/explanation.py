@@ -1,0 +1,47 @@
+"""Splits a risk among the cues that caused it."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from cuewatch_core.cues import CUE_NAMES
+from cuewatch_services.discriminator.band import Fusion, risk_of
+from cuewatch_services.discriminator.evidence import VALUE
+from cuewatch_services.discriminator.shapley import shares_of
+
+OTHERS = "others"
+"""The name under which the weakest cues share one contribution."""
+_MAX_PLAYERS = 8
+
+
+@dataclass(frozen=True)
+class Explanation:
+    baseline: float
+    contributions: dict[str, float]
+    """Largest first."""
+    interactions: dict[tuple[str, str], float]
+    """Largest in size first."""
+
+
+def explain(evidence: np.ndarray, fusion: Fusion) -> Explanation:
+    """A cue that is left out of a coalition says nothing, so the baseline is the risk of an empty scene."""
+    rows = np.flatnonzero(evidence[:, VALUE])
+    players = np.eye(len(CUE_NAMES), dtype=bool)[rows]
+    names: list[str] = [CUE_NAMES[row] for row in rows]
+
+    def risk_with(masks: np.ndarray) -> np.ndarray:
+        return risk_of(masks[..., None] * evidence, fusion)
+
+    if len(rows) > _MAX_PLAYERS:
+        strongest, rest = np.split(np.argsort(-risk_with(players), kind="stable"), [_MAX_PLAYERS - 1])
+        names = [*(names[index] for index in strongest), OTHERS]
+        players = np.vstack([players[strongest], players[rest].any(axis=0)])
+    shares = shares_of(lambda coalitions: risk_with(coalitions @ players), len(names))
+    order = np.argsort(-shares.values, kind="stable")
+    pairs = sorted(combinations(order, 2), key=lambda pair: -abs(shares.interactions[pair]))
+    return Explanation(
+        shares.baseline,
+        {names[index]: float(shares.values[index]) for index in order},
+        {(names[first], names[second]): float(shares.interactions[first, second]) for first, second in pairs},
+    )

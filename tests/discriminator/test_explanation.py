@@ -1,0 +1,57 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from cuewatch_core.cues import CUE_NAMES, scored
+from cuewatch_core.settings import Rules
+from cuewatch_services.discriminator.band import risk_of
+from cuewatch_services.discriminator.evidence import ROW, evidence_of
+from cuewatch_services.discriminator.explanation import OTHERS, explain
+from cuewatch_services.discriminator.models import fusion_in_use
+from cuewatch_services.discriminator.shapley import shares_of
+from tests.discriminator.scenes import DANGERS, danger
+
+
+def random_evidence(seed, count):
+    random = np.random.default_rng(seed)
+    scores = dict(zip(map(str, random.choice(CUE_NAMES, count, replace=False)), random.random(count), strict=True))
+    cues = {name: danger(name, score) if name in DANGERS else scored(name, score) for name, score in scores.items()}
+    return evidence_of(cues, Rules())
+
+
+def test_a_game_with_a_known_answer():
+    shares = shares_of(lambda masks: 1.0 + 2 * masks[:, 0] + 6 * (masks[:, 0] & masks[:, 1]), players=3)
+    assert shares.baseline == 1
+    assert shares.values == pytest.approx([5, 3, 0])
+    assert shares.interactions == pytest.approx(np.array([[0, 6, 0], [6, 0, 0], [0, 0, 0]]))
+
+
+@pytest.mark.parametrize("count", range(len(CUE_NAMES) + 1))
+def test_baseline_and_contributions_add_up_to_the_risk(networks, count):
+    evidence, fusion = random_evidence(count, count), fusion_in_use(networks)
+    explanation = explain(evidence, fusion)
+    shares = list(explanation.contributions.values())
+    assert explanation.baseline + sum(shares) == pytest.approx(risk_of(evidence[None], fusion)[0], abs=1e-9)
+    assert shares == sorted(shares, reverse=True) and all(share > -1e-9 for share in shares)
+    assert len(shares) == min(count, 8) and (OTHERS in explanation.contributions) == (count > 8)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [2, 6, 13])
+def test_values_and_interactions_equal_the_shap_library(networks, count):
+    import shap
+
+    evidence, fusion = random_evidence(count, count), fusion_in_use(networks)
+    ours = explain(evidence, fusion)
+    names = list(ours.contributions)
+    player_of_row = [names.index(name if name in names else OTHERS if OTHERS in names else names[0]) for name in ROW]
+    explainer = shap.explainers.Exact(
+        lambda present: risk_of(present[:, player_of_row, None] * evidence, fusion), np.zeros((1, len(names)))
+    )
+    everyone = np.ones((1, len(names)))
+    assert list(ours.contributions.values()) == pytest.approx(explainer(everyone).values[0], abs=1e-6)
+    # SHAP halves each pair's interaction between its two off-diagonal cells.
+    halves = explainer(everyone, interactions=True).values[0]
+    for first, second in combinations(range(len(names)), 2):
+        assert ours.interactions[names[first], names[second]] == pytest.approx(2 * halves[first, second], abs=1e-6)
