@@ -37,7 +37,7 @@ class _Case:
 class _Camera:
     tape: Tape
     rules: Rules = field(default_factory=Rules)
-    pictures: deque[tuple[float, np.ndarray]] = field(default_factory=lambda: deque(maxlen=8))
+    pictures: deque[tuple[float, np.ndarray]] = field(default_factory=lambda: deque(maxlen=16))
     cases: dict[str, _Case] = field(default_factory=dict)
     first_s: float | None = None
     now_s: float = 0.0
@@ -67,7 +67,7 @@ class EvidenceService:
         elif isinstance(message, Frame):
             camera.now_s = message.time_s
             camera.first_s = message.time_s if camera.first_s is None else camera.first_s
-            if message.rgb is not None:
+            if message.rgb is not None and message.closes_step:
                 camera.pictures.append((message.time_s, message.rgb))
             self._cut_due_clips(camera, ended=False)
         else:
@@ -90,7 +90,8 @@ class EvidenceService:
 
     def _write_picture(self, camera: _Camera, incident: pb.Incident) -> pb.Evidence:
         evidence = _missing(incident, pb.EVIDENCE_KIND_PICTURE)
-        if camera.pictures:
+        # After a hand-over between replicas, a peak can lie before anything that this one saw.
+        if camera.pictures and incident.peak_s >= (camera.first_s or 0.0):
             _, rgb = min(camera.pictures, key=lambda picture: abs(picture[0] - incident.peak_s))
             partial = self._folder / f"{incident.id}.jpg.partial"
             try:

@@ -31,6 +31,5 @@ class MotWriter:
     def _write(self, number: int, persons: Objects, xyxy: np.ndarray, size_wh: tuple[int, int]) -> None:
         rows = zip(persons.track_ids, xyxy * np.tile(size_wh, 2), persons.scores, strict=True)
         for track_id, (x1, y1, x2, y2), score in rows:
-            # The format counts pictures and pixels from 1.
-            box = f"{x1 + 1:.1f},{y1 + 1:.1f},{x2 - x1:.1f},{y2 - y1:.1f}"
+            box = f"{x1:.1f},{y1:.1f},{x2 - x1:.1f},{y2 - y1:.1f}"
             self._file.write(f"{number},{track_id},{box},{score:.3f},-1,-1,-1\n")

@@ -11,20 +11,28 @@ from cuewatch_services.detector.finder import detector_spec
 from cuewatch_services.detector.readers import READERS as DETECTOR_READERS
 from cuewatch_services.detector.service import DetectorService
 from cuewatch_services.discriminator.service import DiscriminatorService
+from cuewatch_services.pose_fusion.readers import READERS as POSE_READERS
+from cuewatch_services.scene.readers import READERS as SCENE_READERS
 
-_REGION_READERS = {"behaviour": BEHAVIOUR_READERS}
+REGION_READERS = {"behaviour": BEHAVIOUR_READERS, "pose-fusion": POSE_READERS, "scene": SCENE_READERS}
+REPORTING_SERVICES = (DetectorService.name, *REGION_READERS)
+SERVICE_NAMES = (*REPORTING_SERVICES, "discriminator")
+
+
+def build_service(name: str, settings: Settings, networks: Networks) -> Service:
+    if name == DetectorService.name:
+        return DetectorService(settings.detector, DETECTOR_READERS, networks)
+    if name in REGION_READERS:
+        return CueService(name, REGION_READERS[name], networks)
+    return DiscriminatorService(REPORTING_SERVICES, networks)
 
 
 def analysis_services(settings: Settings, networks: Networks) -> list[Service]:
-    return [
-        DetectorService(settings.detector, DETECTOR_READERS, networks),
-        *(CueService(name, kinds, networks) for name, kinds in _REGION_READERS.items()),
-        DiscriminatorService([DetectorService.name, *_REGION_READERS], networks),
-    ]
+    return [build_service(name, settings, networks) for name in SERVICE_NAMES]
 
 
 def required_networks(settings: Settings, *extra_rules: Rules) -> list[NetworkSpec]:
-    kinds = [*DETECTOR_READERS, *(kind for kinds in _REGION_READERS.values() for kind in kinds)]
+    kinds = [*DETECTOR_READERS, *(kind for kinds in REGION_READERS.values() for kind in kinds)]
     others = sorted(networks_of(kinds, settings, *extra_rules), key=lambda spec: spec.name)
     return [detector_spec(settings.detector), *others]
 
