@@ -3,8 +3,9 @@
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import structlog
 
@@ -23,21 +24,27 @@ def open_networks(settings: Settings) -> Networks:
         renderer = structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback)
         processors = [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), renderer]
         structlog.configure(processors, logger_factory=lambda *_: structlog.PrintLogger(sys.stderr))
+    if settings.cluster.triton:
+        from cuewatch_core.networks.triton import TritonNetworks
+
+        return TritonNetworks(settings.cluster.triton, settings.models)
     return _networks(settings.models, tuple(required_networks(settings)))
 
 
 @lru_cache(maxsize=1)
 def _networks(settings: ModelSettings, required: tuple[NetworkSpec, ...]) -> LocalNetworks:
-    return LocalNetworks(settings, partial(_export_missing, settings, required))
+    return LocalNetworks(settings, lambda asked: export_missing(settings, (asked, *required)))
 
 
-def _export_missing(settings: ModelSettings, required: tuple[NetworkSpec, ...], asked: NetworkSpec) -> None:
+def export_missing(settings: ModelSettings, specs: Sequence[NetworkSpec]) -> None:
     """Torch takes seconds to import, so one process exports all that will be needed."""
     store = ModelStore(settings)
-    missing = [asdict(spec) for spec in dict.fromkeys((asked, *required)) if not store.has(spec)]
+    missing = [asdict(spec) for spec in dict.fromkeys(specs) if not store.has(spec)]
+    if not missing:
+        return
     job = json.dumps({"settings": settings.model_dump(mode="json"), "specs": missing})
     command = [sys.executable, "-P", "-m", "cuewatch", "models", "prepare", "--job", job]
     # Its progress goes to our stderr; its stdout is the cause of a failure.
     export = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, check=False)
     if export.returncode:
-        raise ModelError(export.stdout.strip() or f"{asked.source}: the export was interrupted; run again to finish it")
+        raise ModelError(export.stdout.strip() or "the models' export was interrupted; run again to finish it")

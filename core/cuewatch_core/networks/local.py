@@ -14,14 +14,19 @@ from cuewatch_core.networks.store import METADATA_FILE, MODEL_FILE, ModelStore, 
 from cuewatch_core.settings.analysis import ModelSettings
 
 
+def compile_options(settings: ModelSettings) -> dict[str, Any]:
+    # Pinned threads would fight over the same cores when several processes run.
+    config: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+    if settings.threads:
+        config["INFERENCE_NUM_THREADS"] = settings.threads
+    if settings.precision == "f32":
+        config["INFERENCE_PRECISION_HINT"] = "f32"
+    return config
+
+
 class OpenVinoNetwork:
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
-        # Pinned threads would fight over the same cores when several processes run.
-        config: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
-        if settings.threads:
-            config["INFERENCE_NUM_THREADS"] = settings.threads
-        if settings.precision == "f32":
-            config["INFERENCE_PRECISION_HINT"] = "f32"
+        config = compile_options(settings)
         try:
             self.metadata: dict[str, Any] = json.loads((folder / METADATA_FILE).read_bytes())
             self._request = openvino.Core().compile_model(folder / MODEL_FILE, "CPU", config).create_infer_request()

@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from cuewatch_core.settings.alerts import AlertSettings
 from cuewatch_core.settings.analysis import DetectorSettings, IngestSettings, ModelSettings
 from cuewatch_core.settings.base import Identifier
+from cuewatch_core.settings.cluster import ClusterSettings
 from cuewatch_core.settings.rules import Rules
 from cuewatch_core.settings.serving import GatewaySettings
 
@@ -41,6 +42,7 @@ class Settings(BaseSettings):
     models: ModelSettings = Field(default_factory=ModelSettings)
     gateway: GatewaySettings = GatewaySettings()
     alerts: AlertSettings = AlertSettings()
+    cluster: ClusterSettings = ClusterSettings()
     admin_key: SecretStr | None = None
 
     @classmethod

@@ -59,8 +59,16 @@ class DangerMoment(_message.Message):
     cue: _cues_pb2.Cue
     def __init__(self, joined_s: _Optional[float] = ..., strongest_s: _Optional[float] = ..., cue: _Optional[_Union[_cues_pb2.Cue, _Mapping]] = ...) -> None: ...
 
+class Review(_message.Message):
+    __slots__ = ("verdict", "reviewed_s")
+    VERDICT_FIELD_NUMBER: _ClassVar[int]
+    REVIEWED_S_FIELD_NUMBER: _ClassVar[int]
+    verdict: bool
+    reviewed_s: float
+    def __init__(self, verdict: _Optional[bool] = ..., reviewed_s: _Optional[float] = ...) -> None: ...
+
 class Incident(_message.Message):
-    __slots__ = ("id", "revision", "camera_id", "site", "state", "kind", "start_s", "end_s", "peak_s", "peak_risk", "baseline", "contributions", "summary", "cues", "dangers", "interactions", "moments")
+    __slots__ = ("id", "revision", "camera_id", "site", "state", "kind", "start_s", "end_s", "peak_s", "peak_risk", "baseline", "contributions", "summary", "cues", "dangers", "interactions", "review", "moments")
     class ContributionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -84,6 +92,7 @@ class Incident(_message.Message):
     CUES_FIELD_NUMBER: _ClassVar[int]
     DANGERS_FIELD_NUMBER: _ClassVar[int]
     INTERACTIONS_FIELD_NUMBER: _ClassVar[int]
+    REVIEW_FIELD_NUMBER: _ClassVar[int]
     MOMENTS_FIELD_NUMBER: _ClassVar[int]
     id: str
     revision: int
@@ -101,8 +110,9 @@ class Incident(_message.Message):
     cues: _containers.RepeatedCompositeFieldContainer[_cues_pb2.Cue]
     dangers: _containers.RepeatedScalarFieldContainer[str]
     interactions: _containers.RepeatedCompositeFieldContainer[Interaction]
+    review: Review
     moments: _containers.RepeatedCompositeFieldContainer[DangerMoment]
-    def __init__(self, id: _Optional[str] = ..., revision: _Optional[int] = ..., camera_id: _Optional[str] = ..., site: _Optional[str] = ..., state: _Optional[_Union[IncidentState, str]] = ..., kind: _Optional[str] = ..., start_s: _Optional[float] = ..., end_s: _Optional[float] = ..., peak_s: _Optional[float] = ..., peak_risk: _Optional[float] = ..., baseline: _Optional[float] = ..., contributions: _Optional[_Mapping[str, float]] = ..., summary: _Optional[str] = ..., cues: _Optional[_Iterable[_Union[_cues_pb2.Cue, _Mapping]]] = ..., dangers: _Optional[_Iterable[str]] = ..., interactions: _Optional[_Iterable[_Union[Interaction, _Mapping]]] = ..., moments: _Optional[_Iterable[_Union[DangerMoment, _Mapping]]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., revision: _Optional[int] = ..., camera_id: _Optional[str] = ..., site: _Optional[str] = ..., state: _Optional[_Union[IncidentState, str]] = ..., kind: _Optional[str] = ..., start_s: _Optional[float] = ..., end_s: _Optional[float] = ..., peak_s: _Optional[float] = ..., peak_risk: _Optional[float] = ..., baseline: _Optional[float] = ..., contributions: _Optional[_Mapping[str, float]] = ..., summary: _Optional[str] = ..., cues: _Optional[_Iterable[_Union[_cues_pb2.Cue, _Mapping]]] = ..., dangers: _Optional[_Iterable[str]] = ..., interactions: _Optional[_Iterable[_Union[Interaction, _Mapping]]] = ..., review: _Optional[_Union[Review, _Mapping]] = ..., moments: _Optional[_Iterable[_Union[DangerMoment, _Mapping]]] = ...) -> None: ...
 
 class Evidence(_message.Message):
     __slots__ = ("incident_id", "camera_id", "kind", "state", "key")

@@ -1,0 +1,50 @@
+"""Settings of services that run in processes of their own."""
+
+from typing import Literal, Self
+
+from pydantic import Field, FilePath, SecretStr, model_validator
+
+from cuewatch_core.settings.base import Identifier, Section
+
+
+class SaslSettings(Section):
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
+    username: str
+    password: SecretStr
+
+
+class KafkaSettings(Section):
+    brokers: str = Field(default="127.0.0.1:9092", pattern=r"^[^\s,/]+:\d{1,5}(,[^\s,/]+:\d{1,5})*$")
+    """`host:port`, separated by commas."""
+    prefix: Identifier = "cuewatch"
+    """Starts the name of every topic and consumer group."""
+    partitions: int = Field(default=12, ge=1, le=4096)
+    """Of every topic, and so the most replicas of a service that can have work. It cannot be changed later."""
+    pixel_minutes: float = Field(default=5, ge=1, le=60)
+    """How long topics that hold pictures keep them."""
+    session_s: float = Field(default=10, ge=3, le=300)
+    """How long a replica may be silent before its cameras move. Raising it slows recovery from a crash."""
+    tls: bool = False
+    ca_file: FilePath | None = None
+    """The authority that signed the brokers' certificates. By default, those that the system trusts."""
+    cert_file: FilePath | None = None
+    key_file: FilePath | None = None
+    sasl: SaslSettings | None = None
+
+    @model_validator(mode="after")
+    def _secrets_stay_secret(self) -> Self:
+        if not self.tls and (self.ca_file or self.cert_file or self.key_file):
+            raise ValueError("certificates are used only with `tls: true`")
+        if not self.tls and self.sasl and self.sasl.mechanism == "PLAIN":
+            raise ValueError("PLAIN sends the password as it is, so it needs `tls: true`")
+        return self
+
+
+class ClusterSettings(Section):
+    kafka: KafkaSettings = KafkaSettings()
+    triton: str | None = Field(default=None, pattern=r"^[^\s/]+:\d{1,5}$")
+    """Triton's gRPC `host:port`. Without it, each process runs its own networks."""
+    host: str = "127.0.0.1"
+    """Where gRPC and metrics listen. Neither asks for credentials."""
+    grpc_port: int = Field(default=50051, ge=1, le=65535)
+    metrics_port: int = Field(default=9464, ge=1, le=65535)
