@@ -99,6 +99,8 @@ class IncidentRow(Base):
     note: Mapped[str] = mapped_column(default="")
     reviewed_s: Mapped[float | None]
     reviewed_by: Mapped[str | None]
+    review_unsent: Mapped[bool] = mapped_column(default=False, index=True)
+    """The review has not reached the incident topic. Only a gateway on Kafka clears it."""
     held_until_s: Mapped[float | None]
 
 

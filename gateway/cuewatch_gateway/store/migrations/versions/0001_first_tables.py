@@ -95,6 +95,7 @@ def upgrade() -> None:
         sa.Column("note", sa.Text(), nullable=False),
         sa.Column("reviewed_s", sa.Double(), nullable=True),
         sa.Column("reviewed_by", sa.Text(), nullable=True),
+        sa.Column("review_unsent", sa.Boolean(), nullable=False),
         sa.Column("held_until_s", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
@@ -108,6 +109,7 @@ def upgrade() -> None:
         postgresql_where=sa.text("held_until_s IS NOT NULL"),
     )
     op.create_index("ix_incidents_kind", "incidents", ["kind", "start_s", "id"], unique=False)
+    op.create_index(op.f("ix_incidents_review_unsent"), "incidents", ["review_unsent"], unique=False)
     op.create_index("ix_incidents_site", "incidents", ["site", "start_s", "id"], unique=False)
     op.create_index("ix_incidents_start", "incidents", ["start_s", "id"], unique=False)
     op.create_index("ix_incidents_state", "incidents", ["state", "start_s", "id"], unique=False)

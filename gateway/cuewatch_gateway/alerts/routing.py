@@ -1,0 +1,45 @@
+"""Which routes an event takes."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from sqlalchemy.orm import Session
+
+from cuewatch_core.settings import Settings
+from cuewatch_core.settings.alerts import Route
+from cuewatch_core.settings.hours import is_active
+from cuewatch_gateway.store.tables import CameraRow, SiteRow
+
+
+@dataclass(frozen=True)
+class Place:
+    camera_id: str
+    camera_name: str
+    tags: tuple[str, ...]
+    site: str
+    site_name: str
+    timezone: str
+    armed: bool
+
+    @classmethod
+    def of(cls, session: Session, settings: Settings, camera_id: str, site_id: str) -> Self:
+        """An incident can outlive its camera and its site."""
+        camera = session.get(CameraRow, camera_id) or CameraRow(name="", tags=[])
+        site = session.get(SiteRow, site_id) or SiteRow(name="", rules={}, armed=True)
+        timezone = site.rules.get("timezone", settings.defaults.timezone)
+        return cls(
+            camera_id, camera.name or camera_id, tuple(camera.tags), site_id, site.name or site_id, timezone, site.armed
+        )
+
+
+def routes_for(settings: Settings, place: Place, kind: str, unix_s: float) -> list[Route]:
+    return [
+        route
+        for route in settings.alerts.routes_in_force
+        if (not route.sites or place.site in route.sites)
+        and (not route.cameras or place.camera_id in route.cameras)
+        and (not route.tags or not set(route.tags).isdisjoint(place.tags))
+        and (not route.kinds or kind in route.kinds)
+        and (place.armed or not route.only_when_armed)
+        and is_active(route.active, unix_s, place.timezone)
+    ]
