@@ -1,55 +1,33 @@
 """Follows objects through one camera's pictures, with a detection only now and then."""
 
-from dataclasses import dataclass, field
 from itertools import count
 
 import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from cuewatch_core.objects import PERSON, Objects, iou
-from cuewatch_core.pictures import resized, size_of, to_pixels
+from cuewatch_core.objects import PERSON, Objects, areas, intersections, iou
+from cuewatch_core.pictures import size_of
 from cuewatch_services.detector.box_flow import box_shifts
+from cuewatch_services.detector.track import Track, centre_of, colours_of, patch_of, sure_score
 
 _MEMORY_S = 4.0
-_ESTABLISHED_HITS = 3
 _MAX_COST = 1.5
-_UNCHANGED_CORRELATION = 0.9
-_PATCH_WH = (12, 24)
-_VELOCITY_SMOOTHING = 0.3
-
-
-@dataclass
-class _Track:
-    id: int
-    label: str
-    xyxy: np.ndarray
-    score: float
-    patch: np.ndarray
-    """A thumbnail from its last detection."""
-    detected_xyxy: np.ndarray
-    detected_s: float
-    velocity_xy: np.ndarray = field(default_factory=lambda: np.zeros(2, np.float32))
-    hits: int = 1
-    misses: int = 0
-
-    @property
-    def visible(self) -> bool:
-        """One missed detection is usually a passing occlusion."""
-        return self.misses == 0 or (self.misses == 1 and self.hits >= _ESTABLISHED_HITS)
+_MAX_SHARE_HIDDEN = 0.5
 
 
 class Tracker:
     def __init__(self, min_score: float) -> None:
         self._min_score = min_score
-        self._tracks: list[_Track] = []
+        self._tracks: list[Track] = []
         self._ids = count(1)
         self._grey = np.zeros((0, 0), np.uint8)
         self._time_s = 0.0
+        self._has_detected = False
 
     @property
     def objects(self) -> Objects:
-        shown = [track for track in self._tracks if track.visible and _share_inside(track.xyxy) > 0.5]
+        shown = [track for track in self._tracks if track.is_shown(self._min_score)]
         if not shown:
             return Objects()
         return Objects(
@@ -67,80 +45,64 @@ class Tracker:
             shifts = box_shifts(self._grey, grey, np.array([track.xyxy for track in self._tracks]), expected)
             for track, shift, guess in zip(self._tracks, shifts, expected, strict=True):
                 # Flow on a hidden object follows whatever hides it.
-                if track.misses or np.isnan(shift[0]):
-                    shift = guess
-                else:
-                    track.velocity_xy += _VELOCITY_SMOOTHING * (shift / elapsed_s - track.velocity_xy)
-                track.xyxy = track.xyxy + np.tile(shift, 2)
+                track.move(guess if track.misses or np.isnan(shift[0]) else shift, elapsed_s)
         self._grey, self._time_s = grey, time_s
 
     def correct(self, rgb: np.ndarray, found: Objects) -> None:
         """Match detections in the picture last carried to."""
-        patches = [_patch(rgb, xyxy) for xyxy in found.xyxy]
+        patches = [patch_of(rgb, xyxy) for xyxy in found.xyxy]
         matches = self._match(found, patches, size_of(rgb))
         for row, track in enumerate(self._tracks):
             if (column := matches.get(row)) is None:
-                self._miss(track, rgb)
-                continue
-            xyxy = found.xyxy[column]
-            track.velocity_xy = (_centre(xyxy) - _centre(track.detected_xyxy)) / max(
-                self._time_s - track.detected_s, 0.1
-            )
-            track.xyxy, track.detected_xyxy, track.detected_s, track.patch = xyxy, xyxy, self._time_s, patches[column]
-            track.label, track.score = str(found.labels[column]), float(found.scores[column])
-            track.hits, track.misses = track.hits + 1, 0
+                track.miss(rgb, self._time_s, self._min_score)
+            else:
+                label, score = str(found.labels[column]), float(found.scores[column])
+                track.hit(label, found.xyxy[column], score, patches[column], self._time_s)
         self._tracks = [
-            track for track in self._tracks if track.visible or self._time_s - track.detected_s <= _MEMORY_S
+            track for track in self._tracks if track.misses <= 1 or self._time_s - track.detected_s <= _MEMORY_S
         ]
-        for column in sorted(set(range(len(found))) - set(matches.values())):
-            if found.scores[column] >= self._min_score:
+        taken = list(matches.values())
+        for column in np.argsort(-found.scores):
+            if (
+                column not in taken
+                and found.scores[column] >= self._min_score
+                and not self._is_part(found, column, taken)
+            ):
                 label, xyxy, score = str(found.labels[column]), found.xyxy[column], float(found.scores[column])
-                self._tracks.append(_Track(next(self._ids), label, xyxy, score, patches[column], xyxy, self._time_s))
+                self._tracks.append(Track(next(self._ids), label, xyxy, score, patches[column], self._time_s))
+                # A still picture has no second detection to wait for.
+                self._tracks[-1].is_tentative = self._has_detected and score < sure_score(self._min_score)
+                taken.append(column)
+        self._has_detected = True
 
-    def _miss(self, track: _Track, rgb: np.ndarray) -> None:
-        # Detectors lose parked cars and seated people for minutes. If its place looks the same, it is still there.
-        if track.hits >= _ESTABLISHED_HITS and _looks_same(track.patch, _patch(rgb, track.detected_xyxy)):
-            track.xyxy, track.detected_s, track.misses = track.detected_xyxy, self._time_s, 0
-            track.velocity_xy = np.zeros(2, np.float32)
-        else:
-            track.misses += 1
+    def _is_part(self, found: Objects, column: int, taken: list[int]) -> bool:
+        """Where people stand close, a detector adds doubtful boxes that straddle two of them or hold half of one."""
+        alike = [other for other in taken if (found.labels[other] == PERSON) == (found.labels[column] == PERSON)]
+        box = found.xyxy[column : column + 1]
+        hidden = intersections(box, found.xyxy[alike]).sum() / areas(box)[0]
+        return hidden > _MAX_SHARE_HIDDEN and found.scores[column] < sure_score(sure_score(self._min_score))
 
     def _match(self, found: Objects, patches: list[np.ndarray], size_wh: tuple[int, int]) -> dict[int, int]:
         """Detection index by track index."""
         if not self._tracks or not len(found):
             return {}
         carried = np.array([track.xyxy for track in self._tracks])
-        overlap = iou(carried, found.xyxy)
-        lengths_px = ((carried[:, 2:] - carried[:, :2]) * size_wh).max(axis=1, keepdims=True)
-        apart = np.linalg.norm((_centre(carried)[:, None] - _centre(found.xyxy)) * size_wh, axis=2) / lengths_px
-        known = np.array([_colours(track.patch) for track in self._tracks])
-        unlike = np.abs(known[:, None] - np.array([_colours(patch) for patch in patches])).mean(axis=2) / 50
-        cost = 0.5 * (1 - overlap) + 0.6 * apart + 0.7 * unlike
-        cost += 0.1 * np.array([[track.misses > 0] for track in self._tracks])
-        cost += np.where(found.scores >= self._min_score, 0, np.where(overlap > 0.4, 0.3, _MAX_COST))
+        reckoned = np.array([track.reckoned_xyxy(self._time_s) for track in self._tracks])
+        # Flow is right when someone turns; dead reckoning is right when they pass behind something.
+        cost = np.minimum(_place_cost(carried, found.xyxy, size_wh), _place_cost(reckoned, found.xyxy, size_wh))
+        known = np.array([track.colours for track in self._tracks])
+        cost += np.abs(known[:, None] - np.array([colours_of(patch) for patch in patches])).mean(axis=2) / 50
+        cost += 0.2 * np.array([[track.misses > 0] for track in self._tracks])
+        cost += 0.5 * ((1 - found.scores) / (1 - self._min_score + 1e-6)).clip(max=1.5)
+        # Only a sure box may pull a track far, or a hidden walker's track would settle on the nearest cone.
+        cost += _MAX_COST * ((found.scores < sure_score(self._min_score)) & (iou(carried, found.xyxy) < 0.3))
         cost += _MAX_COST * (np.array([[track.label == PERSON] for track in self._tracks]) != (found.labels == PERSON))
         rows, columns = linear_sum_assignment(cost.clip(max=_MAX_COST))
         return {row: column for row, column in zip(rows, columns, strict=True) if cost[row, column] < _MAX_COST}
 
 
-def _centre(xyxy: np.ndarray) -> np.ndarray:
-    return (xyxy[..., :2] + xyxy[..., 2:]) / 2
-
-
-def _share_inside(xyxy: np.ndarray) -> float:
-    clipped = xyxy.clip(0, 1)
-    return float(np.prod(clipped[2:] - clipped[:2]) / np.prod(xyxy[2:] - xyxy[:2]))
-
-
-def _patch(rgb: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
-    x1, y1, x2, y2 = to_pixels(xyxy, rgb).astype(int)
-    return resized(rgb[y1 : y2 + 1, x1 : x2 + 1], _PATCH_WH)
-
-
-def _colours(patch: np.ndarray) -> np.ndarray:
-    """The mean colour of four bands down the middle, which is enough to tell apart two people who cross."""
-    return patch[2:-2, 3:-3].reshape(4, -1, 3).mean(axis=1).ravel()
-
-
-def _looks_same(before: np.ndarray, after: np.ndarray) -> bool:
-    return bool(cv2.matchTemplate(before, after, cv2.TM_CCOEFF_NORMED)[0, 0] >= _UNCHANGED_CORRELATION)
+def _place_cost(expected: np.ndarray, found: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
+    lengths_px, found_lengths_px = (((xyxy[:, 2:] - xyxy[:, :2]) * size_wh).max(axis=1) for xyxy in (expected, found))
+    apart_px = np.linalg.norm((centre_of(expected)[:, None] - centre_of(found)) * size_wh, axis=2)
+    resized_by = np.abs(np.log(lengths_px[:, None] / found_lengths_px))
+    return 0.3 * (1 - iou(expected, found)) + 0.6 * apart_px / lengths_px[:, None] + 0.5 * resized_by
