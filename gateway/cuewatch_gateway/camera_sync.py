@@ -3,6 +3,7 @@
 import structlog
 from sqlalchemy import select
 
+from cuewatch_core.errors import CuewatchError
 from cuewatch_core.settings import CueRule, Rules, Settings
 from cuewatch_gateway.ports import CameraControl
 from cuewatch_gateway.store.cameras import camera_rules
@@ -36,8 +37,9 @@ class CameraSync:
                 self._watch(camera, site)
                 self._told[camera.id] = setup
             except Exception as error:
-                # The error's text could quote the source.
-                log.error("cannot start a camera; it will be tried again", camera=camera.id, error=type(error).__name__)
+                # A library's error could quote the source.
+                cause = str(error) if isinstance(error, CuewatchError) else type(error).__name__
+                log.error("cannot start a camera; it will be tried again", camera=camera.id, cause=cause)
 
     def _watch(self, camera: CameraRow, site: SiteRow) -> None:
         source = self._vault.unseal(camera.sealed_source)

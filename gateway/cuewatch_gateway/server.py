@@ -29,6 +29,7 @@ class Server(uvicorn.Server):
             create_app(gateway),
             lifespan="off",
             ws="none",
+            log_config=None,
             log_level="warning",
             server_header=False,
             forwarded_allow_ips=list(gateway.settings.gateway.trusted_proxies),

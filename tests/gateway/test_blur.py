@@ -57,7 +57,9 @@ def test_exports_are_blurred_on_request_and_the_copy_goes_with_the_original(tmp_
         assert served.client.get("/v1/incidents/i/clip").content == clip
 
         served.client.put("/v1/incidents/i/review", json={"verdict": False})
+        served.send(incident("j", "yard", state="closed"), evidence(served, "j", "clip", b"damaged"))
+        served.client.put("/v1/incidents/j/review", json={"verdict": False})
         archive = zipfile.ZipFile(io.BytesIO(served.client.get("/v1/exports/dataset.zip?blur=true").content))
-        assert archive.read("clips/i.mp4") == blurred
+        assert (archive.namelist(), archive.read("clips/i.mp4")) == (["clips/i.mp4", "manifest.csv"], blurred)
         served.gateway.retention.sweep_evidence(time.time() + 73 * 3600)
         assert list(served.gateway.evidence_dir.iterdir()) == []

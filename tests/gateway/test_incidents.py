@@ -13,6 +13,7 @@ from sqlalchemy.exc import OperationalError
 from cuewatch_gateway.store.tables import IncidentRow
 from cuewatch_gateway.views import utc
 from cuewatch_gateway.watchdog import ABANDONED_S, Watchdog
+from cuewatch_training.datasets.manifest import load_examples
 from tests.gateway.harness import evidence, incident, risk
 
 
@@ -103,14 +104,13 @@ def test_a_clip_that_never_comes_is_missing(served):
     assert get(served, "i")["clip"] == "missing"
 
 
-def test_an_abandoned_incident_ends_but_a_long_one_goes_on(served):
-    watchdog, later_s = Watchdog(served.gateway.database), time.time() + 3600
-    served.send(
-        incident("abandoned", "yard"), incident("long", "dock"), risk("dock", 8.0, time_s=later_s + ABANDONED_S)
-    )
-    watchdog.check(later_s)
-    watchdog.check(later_s + ABANDONED_S + 1)
-    assert (listed(served, state="interrupted"), listed(served, state="open")) == (["abandoned"], ["long"])
+def test_an_incident_that_analysis_abandons_ends_until_analysis_says_otherwise(served):
+    served.send(incident("abandoned", "yard"))
+    watchdog, now_s = Watchdog(served.gateway.database), time.time()
+    served.send(incident("alive", "dock"))
+    watchdog.check(now_s - 1)
+    watchdog.check(now_s + ABANDONED_S)
+    assert (listed(served, state="interrupted"), listed(served, state="open")) == (["abandoned"], ["alive"])
     served.send(incident("abandoned", "yard", revision=2, state="closed"))
     assert get(served, "abandoned")["state"] == "closed"
 
@@ -147,13 +147,14 @@ def test_csv_keeps_text_as_text(served):
     assert (row["id"], row["verdict"], row["note"], row["peak_risk"]) == ("i", "true", "'=1+1,\"\nnaïve", "8.1")
 
 
-def test_the_data_set_holds_reviewed_clips(served):
+def test_the_data_set_holds_reviewed_clips_as_training_reads_them(served, tmp_path):
     for id, camera_id, verdict in [("real", "yard", True), ("false", "dock", False), ("unreviewed", "yard", None)]:
         served.send(incident(id, camera_id, kind="fall"), evidence(served, id, "clip", id.encode()))
         served.client.put(f"/v1/incidents/{id}/review", json={"verdict": verdict})
     archive = zipfile.ZipFile(io.BytesIO(served.client.get("/v1/exports/dataset.zip").content))
-    rows = csv.DictReader(io.StringIO(archive.read("manifest.csv").decode()))
-    assert [(archive.read(row["path"]), row["label"], row["group"]) for row in rows] == [
-        (b"false", "normal", "dock"),
-        (b"real", "fall", "yard"),
+    archive.extractall(tmp_path / "data")
+    examples = [
+        (example.path.read_bytes(), example.label, example.group)
+        for example in load_examples(tmp_path / "data", "video")
     ]
+    assert sorted(examples) == [(b"false", "normal", "dock"), (b"real", "fall", "yard")]

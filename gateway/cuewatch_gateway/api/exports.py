@@ -5,13 +5,16 @@ import io
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import IO, Any, cast
 from urllib.parse import quote
 
-from fastapi import APIRouter, Request
+import structlog
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import StreamingResponse
 from sqlalchemy import ColumnElement, select
 
+from cuewatch_core.errors import InputError
 from cuewatch_gateway.api.access import Gate, Operator, Viewer
 from cuewatch_gateway.api.evidence import Blur, blurred_clip
 from cuewatch_gateway.api.incidents import NEWEST_FIRST, Filter
@@ -23,6 +26,7 @@ from cuewatch_gateway.store.evidence import evidence_file
 from cuewatch_gateway.store.incidents import incident_views
 from cuewatch_gateway.store.tables import IncidentRow
 
+log = structlog.get_logger()
 router = APIRouter(prefix="/v1/exports", tags=["exports"])
 
 _COLUMNS = (
@@ -90,6 +94,16 @@ class _Spool(list[bytes]):
         return content
 
 
+def _clip(gateway: Gateway, incident_id: str, blur: bool) -> Path | None:
+    with gateway.database.read() as session:
+        clip = evidence_file(session, gateway.evidence_dir, incident_id, "clip")
+    try:
+        return blurred_clip(gateway, incident_id, clip) if clip and blur else clip
+    except (InputError, HTTPException) as error:
+        log.warning("left a clip out of a data set", incident=incident_id, cause=str(error))
+        return None
+
+
 @router.get("/dataset.zip", response_class=StreamingResponse, responses={200: {"content": {"application/zip": {}}}})
 def export_dataset(
     gateway: Gate, caller: Operator, request: Request, conditions: Filter, blur: Blur = False
@@ -100,12 +114,10 @@ def export_dataset(
         spool, manifest = _Spool(), [("path", "label", "group")]
         with zipfile.ZipFile(cast(IO[bytes], spool), "w") as archive:
             for row in chain.from_iterable(_pages(gateway, [*conditions, IncidentRow.verdict.is_not(None)])):
-                with gateway.database.read() as session:
-                    clip = evidence_file(session, gateway.evidence_dir, row.id, "clip")
-                if clip:
+                if clip := _clip(gateway, row.id, blur):
                     audit.record_viewing(gateway.database, caller, "clip.export", row, blur)
                     name = f"clips/{quote(row.id, safe='')}.mp4"
-                    archive.write(blurred_clip(gateway, row.id, clip) if blur else clip, name)
+                    archive.write(clip, name)
                     manifest.append((name, row.kind if row.verdict else "normal", row.camera_id))
                     yield spool.drain()
             archive.writestr("manifest.csv", _csv(manifest))

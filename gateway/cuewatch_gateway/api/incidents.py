@@ -112,6 +112,7 @@ def review_incident(gateway: Gate, caller: Operator, id: str, review: Review) ->
     def change(row: IncidentRow) -> None:
         _acknowledge(row, caller)
         row.verdict, row.note, row.reviewed_s, row.reviewed_by = review.verdict, review.note, time.time(), caller.name
+        row.review_unsent = True
         if review.verdict:
             until_s = time.time() + gateway.settings.gateway.retention.hold_days * DAY_S
             row.held_until_s = max(row.held_until_s or 0, until_s)
