@@ -1,0 +1,1 @@
+"""Runs each service in a process of its own, on Kafka and Triton."""

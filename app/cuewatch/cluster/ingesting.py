@@ -1,0 +1,151 @@
+"""Ingest's role: read our share of the cameras into `frames`, and cut evidence for their incidents."""
+
+import threading
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import structlog
+
+from cuewatch.cluster.perception import count_drops
+from cuewatch_core.cluster import wire
+from cuewatch_core.cluster.member import Member, Waiting
+from cuewatch_core.cluster.publisher import Publisher
+from cuewatch_core.cluster.topics import EVIDENCE, FRAMES
+from cuewatch_core.messages import Frame
+from cuewatch_core.settings.analysis import IngestSettings
+from cuewatch_core.v1 import incidents_pb2 as pb
+from cuewatch_core.v1.cameras_pb2 import CameraConfig
+from cuewatch_gateway.vault import Vault
+from cuewatch_services.ingest.evidence import EvidenceService
+from cuewatch_services.ingest.feed import Feed
+from cuewatch_services.pipeline.backlog import Backlog
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Camera:
+    feed: Feed
+    since_s: float = field(default_factory=time.time)
+    incident: pb.Incident = field(default_factory=pb.Incident)
+    """The newest that we have heard of."""
+
+
+class Ingesting:
+    """Frames leave on a thread of their own, so that they never wait for a poll."""
+
+    def __init__(self, member: Member, settings: IngestSettings, vault: Vault, evidence_dir: Path) -> None:
+        self._member = member
+        self._settings = settings
+        self._vault = vault
+        self._evidence_dir = evidence_dir
+        self._evidence = EvidenceService(evidence_dir)
+        self._evidence_lock = threading.Lock()
+        self._made: list[pb.Evidence] = []
+        self._cut_short: set[str] = set()
+        self._cameras: dict[str, _Camera] = {}
+        self._backlog = Backlog()
+        self._closing = threading.Event()
+        self._failure: Exception | None = None
+        self._sender = threading.Thread(target=self._send_frames, name="frames", daemon=True)
+        self._sender.start()
+
+    def assign(self, gained: set[int], lost: set[int]) -> None:
+        for camera_id in self._cameras.keys() | self._member.cameras.keys():
+            self.configure(camera_id)
+
+    def configure(self, camera_id: str) -> None:
+        watched = self._member.cameras.get(camera_id)
+        source = self._vault.unseal(watched.sealed_source) if watched else None
+        if camera_id in self._cameras and self._cameras[camera_id].feed.source != source:
+            self._release(camera_id)
+        if watched is None:
+            return
+        if source is None:
+            log.error("this camera's source was sealed under another gateway.secret_key", camera=camera_id)
+            return
+        if camera_id not in self._cameras:
+            feed = Feed(camera_id, source, self._settings, partial(self._enqueue, camera_id))
+            self._cameras[camera_id] = _Camera(feed)
+            with self._evidence_lock:
+                self._evidence.attach(camera_id, feed.tape)
+            feed.start()
+        self._show(watched.config)
+
+    def receive(self, record: wire.Record) -> None:
+        camera, incident = self._cameras.get(record.key), record.message
+        if camera is None or (incident.start_s, incident.revision) <= (
+            camera.incident.start_s,
+            camera.incident.revision,
+        ):
+            return
+        # A review or a repeat of an old incident, or one whose start an earlier owner has saved, must not be cut anew.
+        began_before_us = incident.start_s < camera.since_s
+        if incident.HasField("review") or (began_before_us and self._has_clip(incident)):
+            return
+        camera.incident = incident
+        self._show(incident)
+
+    def work(self) -> bool:
+        if self._failure:
+            raise self._failure
+        for camera in self._cameras.values():
+            camera.feed.check()
+        with self._evidence_lock:
+            made, self._made = [*self._made, *self._evidence.finished_clips()], []
+        self._publish(made)
+        return False
+
+    def checkpoint(self) -> Waiting:
+        return {}
+
+    def close(self) -> None:
+        for camera_id in list(self._cameras):
+            self._release(camera_id)
+        self._closing.set()
+        self._sender.join(5)
+        with self._evidence_lock:
+            self._publish([*self._made, *self._evidence.flush()])
+
+    def _has_clip(self, incident: pb.Incident) -> bool:
+        return (self._evidence_dir / f"{incident.id}.mp4").exists()
+
+    def _release(self, camera_id: str) -> None:
+        camera = self._cameras.pop(camera_id)
+        camera.feed.stop()
+        if camera.incident.state == pb.INCIDENT_STATE_OPEN:
+            self._cut_short.add(camera.incident.id)
+        self._show(CameraConfig(camera_id=camera_id, removed=True))
+
+    def _show(self, message: CameraConfig | Frame | pb.Incident) -> None:
+        with self._evidence_lock:
+            self._made.extend(self._evidence.handle(message))
+
+    def _publish(self, made: Iterable[pb.Evidence]) -> None:
+        for evidence in made:
+            if evidence.kind == pb.EVIDENCE_KIND_CLIP and evidence.incident_id in self._cut_short:
+                self._cut_short.remove(evidence.incident_id)
+                if evidence.state == pb.EVIDENCE_STATE_READY:
+                    evidence.state = pb.EVIDENCE_STATE_PARTIAL
+            self._member.publisher.send(EVIDENCE, evidence.camera_id, evidence)
+
+    def _enqueue(self, camera_id: str, frame: Frame) -> None:
+        # A feed's last frame would end the open incident, but the camera may only be moving to another replica.
+        if not frame.last:
+            self._backlog.put(camera_id, frame)
+            count_drops(self._backlog, camera_id)
+
+    def _send_frames(self) -> None:
+        try:
+            publisher = Publisher(self._member.kafka)
+            while not self._closing.is_set():
+                for frame in self._backlog.take(timeout_s=0.2):
+                    if isinstance(frame, Frame):
+                        self._show(frame)
+                        publisher.send(FRAMES, frame.camera_id, wire.pack_frame(frame))
+            publisher.close()
+        except Exception as error:
+            self._failure = error

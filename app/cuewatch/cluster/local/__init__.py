@@ -1,0 +1,1 @@
+"""The whole cluster on one machine, without containers, from the tools of `.ci/install-cluster-tools`."""

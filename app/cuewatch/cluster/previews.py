@@ -1,0 +1,58 @@
+"""A camera's current picture, read from the end of `frames` when someone asks. It costs nothing otherwise."""
+
+import threading
+import time
+from contextlib import suppress
+
+import structlog
+from kafka import TopicPartition
+from kafka.errors import KafkaError
+
+from cuewatch_core.cluster import wire
+from cuewatch_core.cluster.connection import open_consumer
+from cuewatch_core.cluster.reading import key_of, records_until
+from cuewatch_core.cluster.topics import FRAMES, partition_of
+from cuewatch_core.messages import HEARTBEAT_S
+from cuewatch_core.settings.cluster import KafkaSettings
+
+_LOOK_BACK_S = HEARTBEAT_S + 2
+_FRESH_S = 2.0
+log = structlog.get_logger()
+
+
+class Previews:
+    """Thread-safe. One reading serves all the cameras of a partition."""
+
+    def __init__(self, kafka: KafkaSettings) -> None:
+        self._kafka = kafka
+        self._read: dict[int, tuple[float, dict[str, bytes]]] = {}
+        self._lock = threading.Lock()
+
+    def latest(self, camera_id: str) -> bytes | None:
+        partition = partition_of(camera_id, self._kafka)
+        # While Kafka is away, waiting here would use up the threads that answer the API.
+        if not self._lock.acquire(timeout=_FRESH_S):
+            return None
+        try:
+            self._read = {number: read for number, read in self._read.items() if time.monotonic() < read[0]}
+            if partition not in self._read:
+                pictures = self._pictures(partition)
+                self._read[partition] = time.monotonic() + _FRESH_S, pictures
+            return self._read[partition][1].get(camera_id)
+        except KafkaError as error:
+            log.warning("no current picture", cause=type(error).__name__)
+            return None
+        finally:
+            self._lock.release()
+
+    def _pictures(self, partition: int) -> dict[str, bytes]:
+        place, pictures = TopicPartition(FRAMES.name(self._kafka), partition), {}
+        with open_consumer(self._kafka, fetch_max_wait_ms=50) as consumer:
+            consumer.assign([place])
+            if first := consumer.offsets_for_times({place: round((time.time() - _LOOK_BACK_S) * 1000)})[place]:
+                consumer.seek(place, first.offset)
+                for raw in records_until(consumer, consumer.end_offsets([place])):
+                    with suppress(wire.Undecodable):
+                        if jpeg := wire.parse(FRAMES, key_of(raw), raw.value).jpeg:
+                            pictures[key_of(raw)] = jpeg
+        return pictures

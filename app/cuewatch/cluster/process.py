@@ -1,0 +1,59 @@
+"""What every service's process needs: JSON logs, a way to stop, and patience with servers that start later."""
+
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import structlog
+
+from cuewatch_core.errors import CuewatchError, SettingsError
+
+_RETRY_S = 1.0
+Result = TypeVar("Result")
+log = structlog.get_logger()
+
+
+def log_as_json(service: str) -> None:
+    """One object a line on stderr, for libraries too. Tracebacks leave out local variables, which hold passwords."""
+
+    def named(_: object, __: str, event: Any) -> Any:
+        return event | {"service": service}
+
+    shared: list[Any] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper("iso"),
+        structlog.processors.format_exc_info,
+        named,
+    ]
+    structlog.configure(
+        [*shared, structlog.processors.JSONRenderer()], logger_factory=structlog.WriteLoggerFactory(sys.stderr)
+    )
+    handler = logging.StreamHandler()
+    renderers = [structlog.stdlib.ProcessorFormatter.remove_processors_meta, structlog.processors.JSONRenderer()]
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(processors=renderers, foreign_pre_chain=shared))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+
+
+def stop_on_signals() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+def patiently(attempt: Callable[[], Result], stop: threading.Event) -> Result:
+    """Try until it works. If we are stopped first there is nothing to drain, so that ends the process."""
+    told = None
+    while True:
+        try:
+            return attempt()
+        except SettingsError:
+            raise
+        except CuewatchError as error:
+            if str(error) != told:
+                log.warning("waiting", cause=(told := str(error)))
+        if stop.wait(_RETRY_S):
+            raise SystemExit(0)

@@ -1,0 +1,49 @@
+"""`cuewatch run`: one service of a cluster, and `cuewatch migrate`, which goes before a new version of them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cuewatch.commands import ConfigOption
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel="Cluster")(run)
+    app.command(rich_help_panel="Cluster")(migrate)
+
+
+def run(
+    service: Annotated[
+        str, typer.Argument(help="ingest, detector, behaviour, pose-fusion, scene, discriminator or gateway.")
+    ],
+    config: ConfigOption = None,
+    data_dir: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Evidence, shared by ingest and the gateway.", show_default="your data folder"
+        ),
+    ] = None,
+) -> None:
+    """Run one service against Kafka, until SIGTERM or Ctrl-C."""
+    from platformdirs import user_data_path
+
+    from cuewatch.cluster.runner import run_service
+    from cuewatch_core.settings import load_settings
+
+    run_service(service, load_settings(config), data_dir or user_data_path("cuewatch"))
+
+
+def migrate(config: ConfigOption = None) -> None:
+    """Bring the tables in `gateway.database_url` up to this version. The gateway also does so when it starts."""
+    from contextlib import closing
+
+    from cuewatch_core.errors import SettingsError
+    from cuewatch_core.settings import load_settings
+    from cuewatch_gateway.store.database import Database
+
+    url = load_settings(config).gateway.database_url
+    if url is None:
+        raise SettingsError("gateway.database_url is not set")
+    with closing(Database(url.get_secret_value())) as database:
+        database.migrate()

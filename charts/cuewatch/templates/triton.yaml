@@ -1,0 +1,83 @@
+{{- if not .Values.triton.address }}
+{{- $values := .Values.triton }}
+{{- $models := .Values.models }}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "cuewatch.metadata" (list $ "triton") | nindent 2 }}
+spec:
+  {{- if eq $values.autoscaling.by "none" }}
+  replicas: {{ $values.replicas }}
+  {{- end }}
+  selector:
+    matchLabels: {{- include "cuewatch.selector" (list $ "triton") | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "cuewatch.selector" (list $ "triton") | nindent 8 }}
+      annotations:
+        checksum/settings: {{ pick .Values.settings "detector" "models" | toYaml | sha256sum | quote }}
+    spec:
+      {{- include "cuewatch.pod" (list $ 10001) | nindent 6 }}
+      nodeSelector: {{ toJson $values.nodeSelector }}
+      tolerations: {{ toJson $values.tolerations }}
+      initContainers:
+        - name: models
+          {{- include "cuewatch.container" (list $ "models") | nindent 10 }}
+          command: [cuewatch, triton, /repository, --config, /etc/cuewatch/shared.yaml]
+          env:
+            - {name: CUEWATCH_MODELS__CACHE_DIR, value: /store}
+            - {name: CUEWATCH_MODELS__THREADS, value: {{ quote $values.threads }}}
+            {{- if $models.airGapped }}
+            {{- $_ := required "models.airGapped needs models.existingClaim" $models.existingClaim }}
+            - {name: HF_HUB_OFFLINE, value: "1"}
+            - {name: PIP_NO_INDEX, value: "1"}
+            {{- end }}
+          resources: {{ toJson $values.resources }}
+          volumeMounts:
+            - {name: settings, mountPath: /etc/cuewatch, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+            - {name: store, mountPath: /store, readOnly: {{ $models.airGapped }}}
+            - {name: repository, mountPath: /repository}
+      containers:
+        - name: triton
+          {{- include "cuewatch.container" (list $ "triton") | nindent 10 }}
+          command:
+            - tritonserver
+            - --model-repository=/repository
+            - --allow-gpu-metrics=false
+            # Clients look the Service up again only when a connection ends, so this is how they find a new replica.
+            - --grpc-max-connection-age=60000
+          ports:
+            - {name: http, containerPort: 8000}
+            - {name: grpc, containerPort: 8001}
+            - {name: metrics, containerPort: 8002}
+          startupProbe: {httpGet: {path: /v2/health/ready, port: http}, periodSeconds: 2, failureThreshold: 150}
+          livenessProbe: {httpGet: {path: /v2/health/live, port: http}, timeoutSeconds: 5, failureThreshold: 6}
+          readinessProbe: {httpGet: {path: /v2/health/ready, port: http}, periodSeconds: 5, timeoutSeconds: 5}
+          resources: {{ toJson $values.resources }}
+          volumeMounts:
+            - {name: repository, mountPath: /repository, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+            - {name: shm, mountPath: /dev/shm}
+      volumes:
+        - {name: settings, configMap: {name: {{ include "cuewatch.name" . }}-settings}}
+        - {name: tmp, emptyDir: {}}
+        - {name: repository, emptyDir: {}}
+        - {name: shm, emptyDir: {medium: Memory, sizeLimit: {{ $values.sharedMemory }}}}
+        {{- if $models.existingClaim }}
+        - {name: store, persistentVolumeClaim: {claimName: {{ quote $models.existingClaim }}}}
+        {{- else }}
+        - {name: store, emptyDir: {}}
+        {{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "cuewatch.metadata" (list $ "triton") | nindent 2 }}
+spec:
+  # Headless, so that each client spreads its calls over all replicas.
+  clusterIP: None
+  selector: {{- include "cuewatch.selector" (list $ "triton") | nindent 4 }}
+  ports:
+    - {name: grpc, port: 8001, appProtocol: grpc}
+    - {name: metrics, port: 8002}
+{{- include "cuewatch.scaling" (list $ "triton" $values) }}
+{{- end }}

@@ -1,0 +1,61 @@
+"""How every Kafka client connects."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import KafkaConsumer
+from kafka.errors import KafkaError
+
+from cuewatch_core.errors import CuewatchError, SettingsError
+from cuewatch_core.settings.cluster import KafkaSettings
+
+MAX_MESSAGE_BYTES = 8 << 20
+
+
+class BusError(CuewatchError):
+    """Kafka cannot be reached, refuses us, or lacks our topics."""
+
+
+@contextmanager
+def explained(kafka: KafkaSettings) -> Iterator[None]:
+    try:
+        yield
+    except KafkaError as error:
+        raise BusError(f"Kafka at {kafka.brokers}: {error}") from None
+
+
+def client_options(kafka: KafkaSettings) -> dict[str, Any]:
+    options: dict[str, Any] = {
+        "bootstrap_servers": kafka.brokers.split(","),
+        "client_id": kafka.prefix,
+        "bootstrap_timeout_ms": 10_000,
+        "reconnect_backoff_max_ms": 1000,
+        "security_protocol": ("SASL_" if kafka.sasl else "") + ("SSL" if kafka.tls else "PLAINTEXT"),
+    }
+    if kafka.tls:
+        try:
+            options["ssl_context"] = context = ssl.create_default_context(cafile=kafka.ca_file)
+            if kafka.cert_file:
+                context.load_cert_chain(kafka.cert_file, kafka.key_file)
+        except OSError as error:
+            raise SettingsError(f"cluster.kafka: a certificate or key cannot be read: {error}") from None
+    if kafka.sasl:
+        options["sasl_mechanism"] = kafka.sasl.mechanism
+        options["sasl_plain_username"] = kafka.sasl.username
+        options["sasl_plain_password"] = kafka.sasl.password.get_secret_value()
+    return options
+
+
+def open_consumer(kafka: KafkaSettings, **options: Any) -> KafkaConsumer:
+    return KafkaConsumer(
+        **client_options(kafka),
+        **options,
+        enable_auto_commit=False,
+        auto_offset_reset="earliest",
+        allow_auto_create_topics=False,
+        max_partition_fetch_bytes=MAX_MESSAGE_BYTES,
+        max_poll_records=5000,
+        metrics_enabled=False,
+    )

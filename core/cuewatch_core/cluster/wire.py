@@ -1,0 +1,110 @@
+"""Turns messages into Kafka's bytes and back."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from cuewatch_core.cluster.topics import Topic
+from cuewatch_core.errors import CuewatchError
+from cuewatch_core.messages import Frame, Regions
+from cuewatch_core.objects import Objects
+from cuewatch_core.pictures import to_jpeg
+from cuewatch_core.settings import Rules
+from cuewatch_core.v1 import internal_pb2
+from cuewatch_core.v1.cues_pb2 import CueReport
+
+
+class Undecodable(CuewatchError):
+    pass
+
+
+@dataclass(frozen=True)
+class Record:
+    topic: Topic
+    partition: int
+    offset: int
+    key: str
+    message: Any
+    """None where a compacted topic deletes the key."""
+
+
+def parse(topic: Topic, key: str, value: bytes | None) -> Any:
+    """Protobuf accepts much that is not a message of ours, so this also checks what the readers rely on."""
+    if value is None and topic.compacted:
+        return None
+    try:
+        message: Any = topic.carries.FromString(value or b"")
+        if topic.compacted:
+            Rules.model_validate_json(message.config.rules_json)
+    except (DecodeError, ValueError):
+        raise Undecodable(f"not a {topic.carries.__name__}") from None
+    if not key or key != (message.config if topic.compacted else message).camera_id:
+        raise Undecodable("the key is not the message's camera")
+    if not math.isfinite(getattr(message, "time_s", 0)):
+        raise Undecodable("the time is not a number")
+    if isinstance(message, CueReport) and not all(0 <= cue.score <= 1 for cue in message.cues):
+        raise Undecodable("a score is not between 0 and 1")
+    return message
+
+
+def pack_frame(frame: Frame, jpeg: bytes | None = None) -> internal_pb2.Frame:
+    """Give `jpeg` if the picture was decoded from it: encoding it again would cost time and detail."""
+    return internal_pb2.Frame(
+        camera_id=frame.camera_id,
+        time_s=frame.time_s,
+        jpeg=None if frame.rgb is None else jpeg or to_jpeg(frame.rgb),
+        moving=frame.moving,
+        closes_step=frame.closes_step,
+        status=frame.status,
+        number=frame.number,
+        source_width=frame.source_wh[0],
+        source_height=frame.source_wh[1],
+    )
+
+
+def pack_regions(regions: Regions, jpeg: bytes | None = None) -> internal_pb2.Frame:
+    packed = pack_frame(regions.frame, jpeg)
+    packed.tracks.extend(regions.tracks.sightings())
+    packed.detected = regions.detected
+    return packed
+
+
+def unpack_frame(packed: internal_pb2.Frame) -> Frame:
+    rgb = None
+    if jpeg := packed.jpeg:
+        rgb = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
+        if rgb is None:
+            raise Undecodable("the picture is not a JPEG")
+    return Frame(
+        packed.camera_id,
+        packed.time_s,
+        rgb,
+        moving=packed.moving,
+        closes_step=packed.closes_step,
+        status=packed.status,
+        number=packed.number,
+        source_wh=(packed.source_width, packed.source_height),
+    )
+
+
+def unpack_regions(packed: internal_pb2.Frame) -> Regions:
+    tracks = packed.tracks
+    objects = Objects(
+        np.array([(row.box.x1, row.box.y1, row.box.x2, row.box.y2) for row in tracks], np.float32).reshape(-1, 4),
+        np.array([row.score for row in tracks], np.float32),
+        np.array([row.label for row in tracks], str),
+        np.array([row.track_id for row in tracks], int),
+    )
+    return Regions(unpack_frame(packed), objects, packed.detected)
+
+
+def make_public(report: CueReport) -> None:
+    """Remove what must not leave the service: which person has which expression."""
+    for cue in report.cues:
+        if cue.name == "expression":
+            cue.ClearField("sightings")
+            cue.ClearField("detail")

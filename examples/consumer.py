@@ -1,0 +1,42 @@
+"""Prints each new danger, each end of an incident and each review, once.
+
+    python examples/consumer.py 127.0.0.1:9092 [PREFIX]
+
+Outside this repository, generate `Incident` from proto/cuewatch/v1 with protoc or buf.
+"""
+
+import sys
+
+from google.protobuf.message import DecodeError
+from kafka import KafkaConsumer
+
+from cuewatch_core.v1.incidents_pb2 import INCIDENT_STATE_OPEN, Incident
+
+
+def main(brokers: str, prefix: str = "cuewatch") -> None:
+    consumer = KafkaConsumer(
+        f"{prefix}.incidents.v1", bootstrap_servers=brokers, group_id=f"example.{prefix}", auto_offset_reset="earliest"
+    )
+    # Delivery is at least once. A real consumer keeps these two in its database, and commits offsets after writing.
+    newest: dict[str, Incident] = {}
+    reviewed_s: dict[str, float] = {}
+    for record in consumer:
+        try:
+            incident = Incident.FromString(record.value or b"")
+        except DecodeError:
+            continue
+        known = newest.get(incident.id, Incident())
+        if incident.revision > known.revision:
+            newest[incident.id] = incident
+            for danger in incident.dangers[len(known.dangers) :]:
+                print(f"{incident.id} {incident.camera_id}: {danger}", flush=True)
+            if incident.state != INCIDENT_STATE_OPEN:
+                print(f"{incident.id} ended at peak risk {incident.peak_risk:.1f}", flush=True)
+        if incident.review.reviewed_s > reviewed_s.get(incident.id, 0):
+            reviewed_s[incident.id] = incident.review.reviewed_s
+            verdict = incident.review.verdict if incident.review.HasField("verdict") else None
+            print(f"{incident.id} reviewed: {verdict}", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,47 @@
+"""One Kafka and one Triton serve all of these tests. Each test or module has topics of its own."""
+
+import secrets
+from types import SimpleNamespace
+
+import pytest
+
+from cuewatch.cluster.local import servers
+from cuewatch.cluster.local.program import HOST, free_port
+from cuewatch.cluster.local.system import scratch_folder
+from cuewatch_core.cluster.topics import create_topics
+from cuewatch_core.settings import Settings
+from cuewatch_core.settings.cluster import KafkaSettings
+from tests.cluster.rendering import Kubelet, render
+from tests.cluster.support import TOOLS
+
+
+@pytest.fixture(scope="session")
+def folder():
+    assert (TOOLS / "kafka").is_dir(), "run these tests with `make test-cluster`, which installs their servers"
+    with scratch_folder() as path:
+        yield path
+
+
+@pytest.fixture(scope="session")
+def broker(folder):
+    port = free_port()
+    with servers.kafka(TOOLS, folder, port) as program:
+        yield SimpleNamespace(program=program, address=f"{HOST}:{port}")
+
+
+@pytest.fixture
+def kafka(broker):
+    settings = KafkaSettings(brokers=broker.address, prefix=f"t{secrets.token_hex(4)}", partitions=2, session_s=6)
+    create_topics(settings)
+    return settings
+
+
+@pytest.fixture(scope="session")
+def triton(folder):
+    """Its repository is written by the chart's init container."""
+    kubelet = Kubelet(render({"trial": {"enabled": True}, "triton": {"threads": 1}}), folder / "triton", {})
+    store = str(Settings().models.cache_dir)
+    kubelet.run("Deployment", "triton", "initContainers", CUEWATCH_MODELS__CACHE_DIR=store)
+    port, metrics_port, repository = free_port(), free_port(), folder / "triton/volumes/repository"
+    with servers.triton(TOOLS, folder, repository, port, metrics_port) as program:
+        yield SimpleNamespace(program=program, address=f"{HOST}:{port}", metrics_port=metrics_port)

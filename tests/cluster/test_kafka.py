@@ -1,0 +1,130 @@
+"""Topics, and the discriminator fed with made-up reports, which makes its hand-overs exact."""
+
+import json
+import signal
+import sys
+
+import pytest
+from kafka import KafkaAdminClient, TopicPartition
+from kafka.admin import ConfigResource
+
+from cuewatch.cluster.local.program import Program, stop
+from cuewatch.cluster.local.servers import running
+from cuewatch.cluster.local.system import CUEWATCH, SERVICE_READY, own_ports
+from cuewatch_core.cluster.connection import client_options, open_consumer
+from cuewatch_core.cluster.reading import read_compacted
+from cuewatch_core.cluster.topics import CAMERAS, CUES, DEAD_LETTERS, FRAMES, INCIDENTS, RISK, STATE, partition_of
+from cuewatch_core.cues import scored
+from cuewatch_core.settings import Rules, Settings
+from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_ONLINE
+from cuewatch_core.v1.cues_pb2 import CueReport
+from cuewatch_core.v1.incidents_pb2 import INCIDENT_STATE_CLOSED, INCIDENT_STATE_OPEN, Incident, Review
+from cuewatch_core.v1.internal_pb2 import CameraState, WatchedCamera
+from cuewatch_services.pipeline.wiring import REPORTING_SERVICES, build_service, camera_config
+from tests.cluster.support import ROOT, cuewatch, environment_for, kill, messages, publish, records, wait_until
+
+pytestmark = pytest.mark.slow
+YARD = camera_config("yard", Rules())
+
+
+def reports(fire, start_s, end_s):
+    return [
+        CueReport(
+            camera_id="yard",
+            service=service,
+            time_s=half_s / 2,
+            status=CAMERA_STATUS_ONLINE,
+            cues=[scored("fire", fire, threshold=0.5)] if service == "detector" else [],
+        )
+        for half_s in range(2 * start_s, 2 * end_s)
+        for service in REPORTING_SERVICES
+    ]
+
+
+def say(kafka, said):
+    publish(kafka, CUES, *(("yard", report) for report in said))
+
+
+def wait_for_risk(kafka, time_s):
+    wait_until(lambda: any(risk.time_s >= time_s for risk in messages(kafka, RISK)), f"the risk at {time_s} s")
+
+
+@pytest.fixture
+def discriminator(kafka, tmp_path):
+    publish(kafka, CAMERAS, ("yard", WatchedCamera(config=YARD)))
+    command = [*CUEWATCH, "run", "discriminator"]
+    return Program(command, tmp_path / "discriminator.log", SERVICE_READY, environment_for(kafka) | own_ports())
+
+
+def test_topics_get_their_retention_and_keep_their_partitions(kafka):
+    environment = environment_for(kafka)
+    assert cuewatch("topics", **environment, CUEWATCH_CLUSTER__KAFKA__PIXEL_MINUTES="2").returncode == 0
+    with KafkaAdminClient(**client_options(kafka)) as admin:
+        configs = admin.describe_configs([ConfigResource("topic", topic.name(kafka)) for topic in (FRAMES, STATE)])
+    assert configs["topic"][FRAMES.name(kafka)]["retention.ms"]["value"] == "120000"
+    assert configs["topic"][STATE.name(kafka)]["cleanup.policy"]["value"] == "compact"
+    for command in (["topics"], ["run", "discriminator"]):
+        refused = cuewatch(*command, **environment | own_ports() | {"CUEWATCH_CLUSTER__KAFKA__PARTITIONS": "5"})
+        assert refused.returncode == 1 and "partitions is 5" in refused.stderr and "Traceback" not in refused.stderr
+
+
+def test_keys_are_placed_as_java_clients_place_them(kafka):
+    publish(kafka, RISK, *((f"camera-{number}", b"") for number in range(20)))
+    assert all(record.partition == partition_of(record.key.decode(), kafka) for record in records(kafka, RISK))
+
+
+def test_crashes_and_unreadable_messages_change_no_incident(kafka, discriminator, networks):
+    parts = [reports(0.7, 0, 4), reports(0.9, 4, 8) + reports(0.01, 8, 10), reports(0.01, 10, 20)]
+    service = build_service("discriminator", Settings(), networks)
+    said = [YARD, *(report for part in parts for report in part)]
+    expected = [output for message in said for output in service.handle(message) if isinstance(output, Incident)]
+    with running(discriminator):
+        publish(kafka, CUES, ("yard", b"\xff\xff not protobuf"))
+        say(kafka, parts[0])
+        wait_until(lambda: messages(kafka, INCIDENTS), "the incident")
+        kill(discriminator)
+        say(kafka, parts[0][-8:] + parts[1])
+        discriminator.start()
+        wait_for_risk(kafka, 9.5)
+        stop(discriminator)
+        assert discriminator.process.returncode == 0
+        assert all(json.loads(line)["service"] == "discriminator" for line in discriminator.output().splitlines())
+        say(kafka, parts[2])
+        discriminator.start()
+        wait_for_risk(kafka, 19.5)
+    published = messages(kafka, INCIDENTS)
+    assert expected[-1].state == INCIDENT_STATE_CLOSED and published[-1] == expected[-1]
+    assert all(one in expected for one in published) and all(one in published for one in expected)
+    letter = records(kafka, DEAD_LETTERS)[0]
+    assert (letter.value, dict(letter.headers)["cause"]) == (b"\xff\xff not protobuf", b"not a CueReport")
+    with open_consumer(kafka, group_id=f"{kafka.prefix}.discriminator") as consumer:
+        place = TopicPartition(CUES.name(kafka), partition_of("yard", kafka))
+        assert consumer.committed(place) == consumer.end_offsets([place])[place]
+
+
+def test_what_a_crash_left_unsaid_is_said_and_a_removed_camera_is_closed(kafka, discriminator, networks):
+    service = build_service("discriminator", Settings(), networks)
+    outputs = [output for message in [YARD, *reports(0.9, 0, 1)] for output in service.handle(message)]
+    opened = [output for output in outputs if isinstance(output, Incident)]
+    publish(kafka, STATE, ("yard", CameraState(config=YARD, snapshot=service.snapshot("yard"), unpublished=opened)))
+    publish(kafka, CAMERAS, ("yard", None))
+    with running(discriminator):
+        wait_until(lambda: not read_compacted(kafka, STATE, range(kafka.partitions))[0], "the state to be deleted")
+    states = [(incident.id, incident.state) for incident in messages(kafka, INCIDENTS)]
+    assert states == [(opened[0].id, INCIDENT_STATE_OPEN), (opened[0].id, INCIDENT_STATE_CLOSED)]
+
+
+def test_tail_and_the_example_consumer_read_incidents(kafka, tmp_path):
+    first = Incident(id="i1", camera_id="yard", revision=1, state=INCIDENT_STATE_OPEN, dangers=["fire"])
+    last = Incident(id="i1", camera_id="yard", revision=2, state=INCIDENT_STATE_CLOSED, dangers=["fire"], peak_risk=9)
+    reviewed = Incident(id="i1", camera_id="yard", revision=2, review=Review(verdict=False, reviewed_s=5))
+    publish(kafka, INCIDENTS, *(("yard", message) for message in (first, first, b"\xff", last, first, reviewed)))
+    command = [*CUEWATCH, "tail", "incidents", "--from-start", "--camera", "yard"]
+    tail = Program(command, tmp_path / "tail.log", "reviewed_s", environment_for(kafka), stop_signal=signal.SIGINT)
+    command = [sys.executable, ROOT / "examples/consumer.py", kafka.brokers, kafka.prefix]
+    example = Program(command, tmp_path / "example.log", "reviewed")
+    with running(tail, example):
+        assert example.output().splitlines() == ["i1 yard: fire", "i1 ended at peak risk 9.0", "i1 reviewed: False"]
+    lines = [json.loads(line) for line in tail.output().splitlines() if line.startswith("{")]
+    assert [line["revision"] for line in lines] == [1, 1, 2, 1, 2] and "skipped" in tail.output()
+    assert tail.process.returncode == 0

@@ -1,0 +1,79 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cuewatch.cluster.warm_up import WarmUp
+from cuewatch_core.cluster import wire
+from cuewatch_core.cluster.topics import CAMERAS, CUES, TOPICS
+from cuewatch_core.cues import nothing, scored, sighting
+from cuewatch_core.messages import Frame, Regions
+from cuewatch_core.objects import Objects
+from cuewatch_core.v1 import internal_pb2
+from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_DEGRADED, CAMERA_STATUS_FROZEN, CAMERA_STATUS_ONLINE
+from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING, CUE_STATE_VALUE, CueReport
+from tests.support.video import scenery
+
+
+def test_regions_survive_the_wire():
+    rgb = (scenery() * [1, 0.5, 0.25]).astype(np.uint8)
+    frame = Frame("yard", 12.5, rgb, True, True, status=CAMERA_STATUS_FROZEN, number=7, source_wh=(1280, 960))
+    tracks = Objects(np.float32([[0.1, 0.2, 0.3, 0.9]]), np.float32([0.75]), np.array(["person"]), np.array([41]))
+    got = wire.unpack_regions(wire.pack_regions(Regions(frame, tracks, detected=True)))
+    assert np.abs(got.frame.rgb - rgb.astype(int)).mean() < 3
+    assert vars(got.frame) | {"rgb": None} == vars(frame) | {"rgb": None}
+    assert got.detected and all(np.array_equal(vars(got.tracks)[name], rows) for name, rows in vars(tracks).items())
+
+
+def test_a_still_moment_is_a_few_bytes():
+    packed = wire.pack_regions(Regions(Frame("yard", 1.8e9, closes_step=True), Objects()))
+    got = wire.unpack_regions(packed)
+    assert packed.ByteSize() < 30 and got.frame.rgb is None and got.tracks.xyxy.shape == (0, 4)
+
+
+@pytest.mark.parametrize(
+    ("topic", "message"),
+    [
+        (CUES, CueReport(camera_id="gate")),
+        (CUES, CueReport(camera_id="yard", time_s=math.nan)),
+        (CUES, CueReport(camera_id="yard", cues=[scored("fire", math.inf)])),
+        (CAMERAS, internal_pb2.WatchedCamera(config={"camera_id": "yard", "rules_json": '{"zones": 3}'})),
+    ],
+)
+def test_valid_protobuf_can_still_be_refused(topic, message):
+    with pytest.raises(wire.Undecodable):
+        wire.parse(topic, "yard", message.SerializeToString())
+
+
+@given(st.sampled_from(TOPICS[:-1]), st.binary(max_size=40))
+def test_noise_is_undecodable_and_nothing_worse(topic, noise):
+    with pytest.raises(wire.Undecodable):
+        wire.parse(topic, "yard", noise)
+
+
+def test_who_has_which_expression_stays_in_its_service():
+    seen = [sighting("angry", 0.9, (0, 0, 1, 1), track_id=3)]
+    report = CueReport(cues=[scored("expression", 0.9, sightings=seen), scored("weapon", 0.9, sightings=seen)])
+    wire.make_public(report)
+    assert [(cue.score, len(cue.sightings)) for cue in report.cues] == [(0.9, 0), (0.9, 1)]
+
+
+def report_after(times_s, picture_every=1):
+    warm_up = WarmUp()
+    for index, time_s in enumerate(times_s):
+        warm_up.observe(time_s, has_picture=index % picture_every == 0)
+    cues = [nothing("fall"), scored("fire", 0.9, threshold=0.5)]
+    warm_up.qualify(report := CueReport(time_s=times_s[-1], status=CAMERA_STATUS_ONLINE, cues=cues))
+    return report
+
+
+@pytest.mark.parametrize(
+    ("times_s", "picture_every", "cold"),
+    [([0], 1, True), (range(7), 1, False), ([*range(7), 20, 21], 1, True), (range(7), 4, True), (range(9), 4, False)],
+)
+def test_a_service_without_history_reports_danger_but_never_calm(times_s, picture_every, cold):
+    report = report_after(times_s, picture_every)
+    assert (report.status == CAMERA_STATUS_DEGRADED) == (report.cues[0].state == CUE_STATE_MISSING) == cold
+    assert report.cues[1].state == CUE_STATE_VALUE

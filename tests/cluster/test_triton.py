@@ -1,0 +1,53 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import openvino
+import pytest
+
+from cuewatch.cluster.local.program import free_port
+from cuewatch.cluster.repository import MAX_BATCH
+from cuewatch_core.errors import ModelError
+from cuewatch_core.networks.store import MODEL_FILE, ModelStore, NetworkSpec
+from cuewatch_core.networks.triton import TritonNetworks
+from cuewatch_core.settings import Settings
+from cuewatch_services.pipeline.wiring import required_networks
+from tests.cluster.support import metrics, total
+from tests.support.video import scenery
+
+pytestmark = pytest.mark.slow
+SETTINGS = Settings()
+
+
+def example(spec, count):
+    """Pictures for a network that takes any number of them, else one."""
+    shape = openvino.Core().read_model(ModelStore(SETTINGS.models).folder(spec) / MODEL_FILE).input().partial_shape
+    size_wh = shape[2].get_length(), shape[1].get_length()
+    return np.stack([scenery(seed, size_wh) for seed in range(count if shape[0].is_dynamic else 1)])
+
+
+@pytest.mark.parametrize("spec", required_networks(SETTINGS), ids=lambda spec: spec.name)
+def test_triton_answers_as_the_embedded_network_does(triton, networks, spec):
+    remote, pictures = TritonNetworks(triton.address, SETTINGS.models).load(spec), example(spec, MAX_BATCH + 1)
+    assert remote.metadata == networks.load(spec).metadata
+    for theirs, ours in zip(remote(pictures), networks.load(spec)(pictures), strict=True):
+        assert (theirs.shape, theirs.dtype) == (ours.shape, ours.dtype)
+        assert np.abs(theirs - ours).mean(dtype=float) <= 0.02 * np.abs(ours).mean(dtype=float)
+
+
+def test_cameras_share_a_batch_and_each_gets_its_own_answer(triton):
+    spec = required_networks(SETTINGS)[0]
+    detector = TritonNetworks(triton.address, SETTINGS.models).load(spec)
+    pictures = [scenery(seed, SETTINGS.detector.input_wh)[None] for seed in range(3)]
+    alone, before = [detector(picture)[0] for picture in pictures], metrics(triton.metrics_port)
+    with ThreadPoolExecutor(6) as pool:
+        together = list(pool.map(lambda picture: detector(picture)[0], pictures * 2))
+    after = metrics(triton.metrics_port)
+    assert all(np.allclose(one, other, atol=1e-3) for one, other in zip(alone * 2, together, strict=True))
+    assert 0 < total(after, "nv_inference_exec_count_total") - total(before, "nv_inference_exec_count_total") < 6
+
+
+def test_a_missing_model_or_server_is_named(triton):
+    spec = NetworkSpec("timm_features", "nobody/nothing")
+    for address in (triton.address, f"127.0.0.1:{free_port()}"):
+        with pytest.raises(ModelError, match=f"Triton at {address} cannot run nobody/nothing"):
+            TritonNetworks(address, SETTINGS.models).load(spec)
