@@ -1,9 +1,9 @@
 """Lets admins see whether alerts arrive, and try a target. Targets and routes are set in the settings file only."""
 
 from datetime import datetime
-from typing import Literal, cast
+from typing import Annotated, Literal, cast
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Query
 from pydantic import Field
 from sqlalchemy import func, select
 
@@ -51,9 +51,11 @@ class DeliveryView(View):
 
 
 @router.get("")
-def list_alerts(gateway: Gate, caller: Admin, paging: Paging, state: State | None = None) -> Page[DeliveryView]:
+def list_alerts(
+    gateway: Gate, caller: Admin, paging: Paging, state: Annotated[list[State] | None, Query()] = None
+) -> Page[DeliveryView]:
     """The last month's alerts, newest first. Admin."""
-    query = select(OutboxRow).where(caller.limit(OutboxRow.site), *([OutboxRow.state == state] if state else []))
+    query = select(OutboxRow).where(caller.limit(OutboxRow.site), *([OutboxRow.state.in_(state)] if state else []))
     with gateway.database.read() as session:
         rows, cursor = paging.fetch(session, query, OutboxRow.id, descending=True)
     items = [

@@ -1,0 +1,50 @@
+"""The operators' console: static files, which do everything through the API."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, FastAPI, HTTPException, Response
+from fastapi.responses import FileResponse, RedirectResponse
+
+from cuewatch_gateway.api.access import MaybeCaller
+from cuewatch_gateway.api.guard import unauthorised
+
+_STATIC = Path(__file__).parent / "static"
+# Spelt out, because some systems' own tables call a script plain text, and browsers then refuse to run it.
+_MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_FILES = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*") if path.suffix in _MEDIA_TYPES}
+_NEEDED_TO_LOG_IN = ("login.js", "icon.svg", "styles/base.css", "styles/login.css")
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; media-src 'self'; "
+    "connect-src 'self'; form-action 'none'; base-uri 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'"
+)
+
+_router = APIRouter(include_in_schema=False)
+
+
+def _file(name: str) -> Response:
+    path = _FILES[name]
+    return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix], headers={"Content-Security-Policy": _POLICY})
+
+
+@_router.get("/")
+async def console_page(caller: MaybeCaller) -> Response:
+    return _file("index.html") if caller else RedirectResponse("/login", 303)
+
+
+@_router.get("/login")
+async def login_page() -> Response:
+    return _file("login.html")
+
+
+@_router.get("/console/{name:path}")
+async def console_file(caller: MaybeCaller, name: str) -> Response:
+    if caller is None and name not in _NEEDED_TO_LOG_IN:
+        raise unauthorised("Log in first.")
+    if name not in _FILES:
+        raise HTTPException(404, "There is no such file.")
+    return _file(name)
+
+
+def mount(app: FastAPI) -> None:
+    app.include_router(_router)

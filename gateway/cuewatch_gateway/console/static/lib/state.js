@@ -1,0 +1,49 @@
+// What every page shares. Only stream.js changes it: an action calls the API, and its effect comes back as an event.
+import { now } from "./api.js";
+
+export const state = {
+  /** connecting, live, lost or logged-out */
+  connection: "connecting",
+  loaded: false,
+  me: null,
+  sites: new Map(),
+  cameras: new Map(),
+  risks: new Map(),
+  snoozes: [],
+  unacknowledged: new Map(),
+};
+
+const events = new EventTarget();
+export const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
+
+/** `names`, between spaces, are among: loaded, connection, lists, risk, status, incident. */
+export function on(names, listener, signal) {
+  for (const name of names.split(" ")) events.addEventListener(name, (event) => listener(event.detail), { signal });
+}
+
+const ROLES = ["viewer", "operator", "admin"];
+export const may = (role) => ROLES.indexOf(state.me?.role) >= ROLES.indexOf(role);
+export const managesAlerts = () => may("admin") && state.me.sites === null;
+
+export const cameraName = (id) => state.cameras.get(id)?.name || id;
+export const siteName = (id) => state.sites.get(id)?.name || (id === "default" ? "Default site" : id);
+export const cameraChoices = () => [...state.cameras.keys()].map((id) => [id, cameraName(id)]);
+export const sitesInUse = () => {
+  const used = new Set([...state.cameras.values()].map((camera) => camera.site));
+  return [...state.sites.values()].filter((site) => used.has(site.id));
+};
+
+const UNKNOWN = { status: "unknown", risk: null, level: "unknown", trend: "unknown", cues: [] };
+/** Without a connection the last risk heard means nothing, and must not pass for calm. */
+export const riskOf = (id) => (state.connection === "live" && state.risks.get(id)) || UNKNOWN;
+
+export const snoozesInForce = () => state.snoozes.filter((snooze) => Date.parse(snooze.until) > now());
+export const snoozesOn = (site, cameraId) =>
+  snoozesInForce().filter((snooze) => (snooze.site ?? site) === site && (snooze.camera_id ?? cameraId) === cameraId);
+
+export function isSnoozed(incident) {
+  const snoozes = snoozesOn(incident.site, incident.camera_id);
+  return incident.dangers.every((kind) => snoozes.some((snooze) => (snooze.kind ?? kind) === kind));
+}
+
+export const newestFirst = (a, b) => Date.parse(b.started_at) - Date.parse(a.started_at);

@@ -1,0 +1,52 @@
+import { api } from "./lib/api.js";
+import { attempt, fill } from "./lib/dom.js";
+import { on, state } from "./lib/state.js";
+import { connect } from "./lib/stream.js";
+import { alertsPage } from "./pages/alerts.js";
+import { cameraPage } from "./pages/camera.js";
+import { inboxPage } from "./pages/inbox.js";
+import { wallPage } from "./pages/wall.js";
+import { zonesPage } from "./pages/zones.js";
+import { alarm } from "./parts/alarm.js";
+import { notices } from "./parts/notices.js";
+
+// A page is a function of an abort signal, which fires when it is left, and of what its pattern captures.
+const PAGES = [
+  [/^#\/cameras\/([\w.-]+)\/zones$/, zonesPage, "cameras"],
+  [/^#\/cameras\/([\w.-]+)$/, cameraPage, "cameras"],
+  [/^#\/incidents/, inboxPage, "incidents"],
+  [/^#\/alerts$/, alertsPage, "alerts"],
+  [/^/, wallPage, "cameras"],
+];
+
+const main = document.querySelector("main");
+const hasUnsaved = () => main.querySelector("[data-unsaved]") !== null;
+let shown = null;
+
+function route(event) {
+  const [pattern, page, section] = PAGES.find(([pattern]) => pattern.test(location.hash));
+  const [key, ...parameters] = location.hash.match(pattern);
+  if (!state.loaded || shown?.key === key) return;
+  if (hasUnsaved() && !confirm("Leave without saving?")) return history.replaceState(null, "", event.oldURL);
+  shown?.leaving.abort();
+  shown = { key, leaving: new AbortController() };
+  fill(main, page(shown.leaving.signal, ...parameters));
+  scrollTo(0, 0);
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.dataset.section === section ? "page" : null;
+  }
+}
+
+on("loaded", () => {
+  fill(document.querySelector("#who"), [...new Set([state.me.name, state.me.role])].join(" · "));
+  route();
+});
+addEventListener("hashchange", route);
+addEventListener("beforeunload", (event) => hasUnsaved() && event.preventDefault());
+document.querySelector("#log-out").onclick = attempt(async () => {
+  await api("DELETE", "/v1/session");
+  location.assign("/login");
+});
+fill(document.querySelector("#banners"), alarm());
+main.before(notices());
+connect();

@@ -1,0 +1,126 @@
+import { api, now } from "../lib/api.js";
+import { button, empty, every, h, patch } from "../lib/dom.js";
+import { cameraName, may, on, riskOf, siteName, sitesInUse, state } from "../lib/state.js";
+import { counted, siteTime } from "../lib/words.js";
+import { riskBadge, tag } from "../parts/badges.js";
+import { openCameraForm } from "../parts/camera-form.js";
+import { tile } from "../parts/tile.js";
+
+const PAGE = 48;
+const REORDER_MS = 2000;
+const names = new Intl.Collator(undefined, { numeric: true });
+let chosenSite = null;
+
+/** Whole points, so that tiles do not trade places over noise. What cannot be judged ranks above what is calm. */
+const rankOf = (id) => (riskOf(id).risk === null ? 3.5 : Math.floor(riskOf(id).risk));
+const worstFirst = (a, b) => rankOf(b) - rankOf(a) || names.compare(cameraName(a), cameraName(b));
+
+function siteCard(site, cameras, choosable, choose) {
+  const known = cameras.map(({ id }) => riskOf(id).risk).filter((risk) => risk !== null);
+  const unknown = cameras.length - known.length;
+  const arm = () => {
+    const warning = `Disarm ${siteName(site.id)}? Intruders there will raise no incident until it is armed again.`;
+    return (!site.armed || confirm(warning)) && api("POST", `/v1/sites/${site.id}/${site.armed ? "disarm" : "arm"}`);
+  };
+  const about = { "data-site": site.id };
+  return [
+    button(siteName(site.id), choose, ".name", {
+      ...about,
+      disabled: !choosable,
+      "aria-pressed": `${chosenSite === site.id}`,
+    }),
+    riskBadge(known.length ? Math.max(...known) : null),
+    h(
+      "p.soft",
+      `${siteTime(now(), site.id, "minute")} · ${counted(cameras.length, "camera")}`,
+      unknown > 0 && h("b", ` · ${unknown} unknown`),
+    ),
+    may("operator")
+      ? button(site.armed ? "Armed" : "Disarmed", arm, ".switch", {
+          ...about,
+          role: "switch",
+          "aria-checked": `${site.armed}`,
+        })
+      : tag(site.armed ? "Armed" : "Disarmed", site.armed ? "low" : "medium"),
+  ];
+}
+
+export function wallPage(signal) {
+  const tiles = new Map();
+  const search = h("input", {
+    type: "search",
+    placeholder: "Find a camera or tag",
+    "aria-label": "Find a camera or tag",
+    oninput: arrange,
+  });
+  const [sites, grid, footer] = [h("div.sites"), h("div.wall"), h("div.more")];
+  const addButton = () => may("admin") && button("Add a camera", () => openCameraForm(), ".primary");
+  const heading = h("div.row.heading", h("h1.grow", "Cameras"), search, addButton());
+  let limit = PAGE;
+
+  function drawSites() {
+    const used = sitesInUse();
+    const bySite = Map.groupBy(state.cameras.values(), (camera) => camera.site);
+    while (sites.children.length > used.length) sites.lastChild.remove();
+    used.forEach((site, index) => {
+      const choose = () => {
+        chosenSite = chosenSite === site.id ? null : site.id;
+        arrange();
+      };
+      const card = sites.children[index] ?? sites.appendChild(h("div.site.card"));
+      patch(card, siteCard(site, bySite.get(site.id), used.length > 1, choose));
+    });
+  }
+
+  function drawTiles() {
+    const troubled = new Set([...state.unacknowledged.values()].map((incident) => incident.camera_id));
+    const showSite = sitesInUse().length > 1;
+    for (const [id, { update }] of tiles) update(showSite, troubled.has(id));
+  }
+
+  function drawFooter(found) {
+    if (!state.cameras.size) {
+      const advice = may("admin")
+        ? "Add one by its RTSP address, or list cameras in the settings file."
+        : "An admin can add one.";
+      return patch(footer, empty("No cameras yet", advice, addButton()));
+    }
+    const showMore = () => {
+      limit += PAGE;
+      arrange();
+    };
+    patch(
+      footer,
+      !found && empty("No camera matches", "Try another name or tag, or another site."),
+      found > limit && button(`Show more (${found - limit} with less risk)`, showMore),
+    );
+  }
+
+  function arrange() {
+    if (!sitesInUse().some((site) => site.id === chosenSite)) chosenSite = null;
+    const words = search.value.trim().toLowerCase();
+    const matches = ({ id, name, tags, site }) =>
+      (chosenSite ?? site) === site && [id, name, ...tags].some((text) => text.toLowerCase().includes(words));
+    const found = [...state.cameras.values()]
+      .filter(matches)
+      .map(({ id }) => id)
+      .sort(worstFirst);
+    const shown = new Set(found.slice(0, limit));
+    for (const [id, { remove }] of tiles) if (!shown.has(id) && tiles.delete(id)) remove();
+    [...shown].forEach((id, index) => {
+      if (!tiles.has(id)) tiles.set(id, tile(id));
+      const { element } = tiles.get(id);
+      if (grid.children[index] !== element) grid.insertBefore(element, grid.children[index]);
+    });
+    heading.hidden = !state.cameras.size;
+    drawSites();
+    drawTiles();
+    drawFooter(found.length);
+  }
+
+  every(REORDER_MS, arrange, signal);
+  every(250, drawTiles, signal);
+  on("lists connection incident", arrange, signal);
+  signal.addEventListener("abort", () => tiles.forEach(({ remove }) => remove()));
+  return [heading, sites, grid, footer];
+}

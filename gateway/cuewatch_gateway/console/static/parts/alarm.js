@@ -1,0 +1,89 @@
+// The two things that sound: an incident that no one has acknowledged, and a console that has gone blind.
+import { acknowledge, now } from "../lib/api.js";
+import { button, every, h, patch } from "../lib/dom.js";
+import { isBlocked, sound } from "../lib/sound.js";
+import { isSnoozed, may, newestFirst, on, state } from "../lib/state.js";
+import { counted, dangersOf, placeOf, when } from "../lib/words.js";
+import { incidentLink } from "./incident-row.js";
+import { openSnooze } from "./snooze.js";
+
+const PLAY_LOST_AFTER_MS = 5000;
+const STATUS = { connecting: "Connecting", live: "Live", lost: "Not connected", "logged-out": "Logged out" };
+
+// A viewer cannot acknowledge, but may silence this browser until there is something new.
+const hushed = new Set();
+const keyOf = (incident) => `${incident.id} ${incident.dangers}`;
+const calling = () => [...state.unacknowledged.values()].filter((incident) => !isSnoozed(incident)).sort(newestFirst);
+
+async function acknowledgeAll() {
+  const incidents = calling();
+  if (!confirm(`Acknowledge ${counted(incidents.length, "incident")}? They stay in the inbox for review.`)) return;
+  for (const incident of incidents) await acknowledge(incident.id);
+}
+
+function incidentBanner(incident, others, heard) {
+  const about = { "data-incident": incident.id, "data-dangers": incident.dangers };
+  return [
+    h(
+      "a.grow",
+      { href: incidentLink(incident.id) },
+      h("strong", `${dangersOf(incident)} at ${placeOf(incident)}`),
+      h("span", when(incident.started_at, incident.site), others > 0 && ` · and ${others} more`),
+    ),
+    may("operator") && [
+      // The second click of a double click would fall on the next incident.
+      button("Acknowledge", (click) => click.detail < 2 && acknowledge(incident.id), ".primary", about),
+      button("Snooze", () => openSnooze(incident.camera_id, incident.dangers.at(-1)), "", about),
+      others > 0 && button("All…", acknowledgeAll, "", { "aria-label": "Acknowledge all" }),
+    ],
+    !may("operator") && heard && button("Silence here", () => calling().forEach((one) => hushed.add(keyOf(one)))),
+  ];
+}
+
+export function alarm() {
+  const blind = h("div.banner.blind", { role: "alert" });
+  const incidents = h("div.banner.calling", { role: "alert" });
+  const muted = h("div.banner.muted");
+  let lostAt = null;
+  let lostHushed = false;
+
+  function blindBanner() {
+    const loggedOut = state.connection === "logged-out";
+    const advice = loggedOut ? "Log in to see them again." : "Trying to reconnect…";
+    return [
+      h(
+        "div.grow",
+        h("strong", loggedOut ? "You are logged out" : "Connection lost"),
+        h("span", `New incidents will not show here. ${advice}`),
+      ),
+      loggedOut && h("a.button.primary", { href: `/login${location.hash}` }, "Log in"),
+      !lostHushed && button("Silence", () => (lostHushed = true)),
+    ];
+  }
+
+  function draw() {
+    const isBlind = state.connection === "lost" || state.connection === "logged-out";
+    lostAt = isBlind ? (lostAt ?? now()) : null;
+    lostHushed &&= isBlind;
+    const waiting = calling();
+    const heard = waiting.some((incident) => !hushed.has(keyOf(incident)));
+    if (isBlind && now() - lostAt >= PLAY_LOST_AFTER_MS) sound(lostHushed ? null : "lost");
+    else sound(heard ? "incident" : null);
+
+    patch(blind, isBlind && blindBanner());
+    patch(incidents, !isBlind && waiting.length > 0 && incidentBanner(waiting[0], waiting.length - 1, heard));
+    patch(muted, isBlocked() && "The alarm is silent until you click or tap this page.");
+    patch(document.querySelector("#live"), STATUS[state.connection]);
+    patch(document.querySelector("#waiting"), state.unacknowledged.size || null);
+    document.body.dataset.connection = state.connection;
+    const warning = isBlind
+      ? STATUS[state.connection]
+      : waiting.length > 0 && `(${waiting.length}) ${dangersOf(waiting[0])}`;
+    document.title = warning ? `${warning} · Cuewatch` : "Cuewatch";
+  }
+
+  on("connection lists incident", draw);
+  every(1000, draw);
+  document.body.append(muted);
+  return [blind, incidents];
+}

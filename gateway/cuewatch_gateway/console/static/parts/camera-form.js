@@ -1,0 +1,100 @@
+// Adds or changes a camera. A new address is tried first, so that a typing mistake shows now and not in the night.
+import { api } from "../lib/api.js";
+import { button, field, fill, h, options } from "../lib/dom.js";
+import { may, siteName, sitesInUse, state } from "../lib/state.js";
+import { loadLists } from "../lib/stream.js";
+import { capital } from "../lib/words.js";
+import { openDialog } from "./dialog.js";
+
+function idFor(name) {
+  const stem = (
+    name
+      .normalize("NFD")
+      .replace(/\p{M}/gu, "")
+      .toLowerCase()
+      .match(/[a-z0-9]+/g) ?? ["camera"]
+  )
+    .join("-")
+    .slice(0, 56);
+  let id = stem;
+  for (let number = 2; state.cameras.has(id); number++) id = `${stem}-${number}`;
+  return id;
+}
+
+export function openCameraForm(camera) {
+  const name = h("input", { value: camera?.name, required: !camera, maxlength: 120 });
+  const placeholder = camera?.source ?? "rtsp://user:password@192.0.2.10/stream";
+  const source = h("input", {
+    placeholder,
+    required: !camera,
+    autocomplete: "off",
+    autocapitalize: "off",
+    spellcheck: "false",
+  });
+  const site = h(
+    "select",
+    options(
+      [...state.sites.keys()].map((id) => [id, siteName(id)]),
+      camera?.site ?? sitesInUse()[0]?.id,
+    ),
+  );
+  const tags = h("input", { value: camera?.tags.join(", "), placeholder: "outdoor, entrance" });
+  const outcome = h("div.probe", { role: "status" });
+  const label = camera ? "Save" : "Add camera";
+  let tried = null;
+
+  async function test() {
+    const address = source.value.trim();
+    if (!address) return source.focus();
+    fill(outcome, h("p.soft", "Connecting to the camera…"));
+    const found = await api("POST", "/v1/probes", { source: address }).catch((error) => error);
+    if (address !== source.value.trim()) return false;
+    const works = !(found instanceof Error);
+    tried = address;
+    fill(confirm, works ? label : `${camera ? "Save" : "Add"} anyway`);
+    fill(
+      outcome,
+      works
+        ? [
+            h("img", { src: found.picture, alt: "What the camera sees" }),
+            h("p.success", `Connected: ${found.width} × ${found.height}, ${found.codec}.`),
+          ]
+        : h("p.problem", h("strong", "Could not connect. "), capital(found.message)),
+    );
+    return works;
+  }
+
+  async function save() {
+    const address = source.value.trim();
+    if (address && address !== tried && !(await test())) return false;
+    if (!dialog.open) return false;
+    const body = {
+      name: name.value.trim(),
+      tags: tags.value
+        .split(",")
+        .map((tag) => tag.trim())
+        .filter(Boolean),
+    };
+    if (may("admin")) Object.assign(body, { site: site.value }, address && { source: address });
+    if (camera) return api("PATCH", `/v1/cameras/${camera.id}`, body);
+    const { id } = await api("POST", "/v1/cameras", { id: idFor(body.name), ...body });
+    await loadLists();
+    location.hash = `#/cameras/${id}`;
+  }
+
+  source.oninput = () => {
+    tried = null;
+    fill(outcome);
+    fill(confirm, label);
+  };
+  const hint = camera
+    ? "Leave it empty to keep the present address."
+    : "An RTSP or RTMP address. Its password is never shown again.";
+  const content = [
+    field("Name", name),
+    may("admin") && [field("Address", source, hint), h("div.row", button("Test connection", test)), outcome],
+    may("admin") && state.sites.size > 1 && field("Site", site),
+    field("Tags", tags),
+  ];
+  const { dialog, confirm } = openDialog(camera ? "Edit camera" : "Add a camera", content, label, save);
+}

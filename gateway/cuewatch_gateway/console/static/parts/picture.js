@@ -1,0 +1,102 @@
+// A camera's current picture, with what analysis sees drawn over it.
+import { request } from "../lib/api.js";
+import { h, patch, percent, svg } from "../lib/dom.js";
+import { riskOf, state } from "../lib/state.js";
+import { cueName } from "../lib/words.js";
+
+// Browsers open six connections to a host. The rest are left for the event stream and for acknowledging.
+const AT_ONCE = 3;
+const PICTURES_PER_S = 12;
+const SHORTEST_INTERVAL_MS = 500;
+const TIMEOUT_MS = 5000;
+const VEILS = {
+  connecting: "Connecting…",
+  offline: "Offline",
+  frozen: "Picture frozen",
+  covered: "Lens covered",
+  unknown: "Not live",
+};
+
+const inView = new Set();
+const loading = new Set();
+const observer = new IntersectionObserver((entries) => {
+  for (const { target, isIntersecting } of entries) inView[isIntersecting ? "add" : "delete"](target);
+});
+
+// One picture a tick, the oldest first, so that a large wall costs the server no more than a small one.
+setInterval(() => {
+  if (document.hidden || state.connection !== "live" || loading.size >= AT_ONCE) return;
+  const [frame] = [...inView].filter((one) => !loading.has(one)).sort((a, b) => a.askedAt - b.askedAt);
+  if (!frame || performance.now() - frame.askedAt < SHORTEST_INTERVAL_MS) return;
+  frame.askedAt = performance.now();
+  loading.add(frame);
+  frame.reload().finally(() => loading.delete(frame));
+}, 1000 / PICTURES_PER_S);
+
+export const isAlarming = (cue) => cue.threshold > 0 && cue.score >= cue.threshold;
+
+function boxes(cues) {
+  const drawn = cues.filter((cue) => isAlarming(cue) || cue.name === "person" || cue.name === "vehicle");
+  return drawn
+    .sort((a, b) => isAlarming(a) - isAlarming(b))
+    .flatMap((cue) =>
+      cue.sightings.map(({ box: [x1, y1, x2, y2] }) => {
+        const style = { left: percent(x1), top: percent(y1), width: percent(x2 - x1), height: percent(y2 - y1) };
+        if (!isAlarming(cue)) return h("div.box", { style });
+        return h(
+          `div.box.danger${y1 < 0.1 ? ".at-top" : ""}${x1 > 0.7 ? ".at-right" : ""}`,
+          { style },
+          h("span", cueName(cue.name)),
+        );
+      }),
+    );
+}
+
+export function zoneShapes(zones, chosen) {
+  const shapes = zones.map((zone) =>
+    svg("polygon", { class: `zone ${zone.rule}${zone === chosen ? " chosen" : ""}`, points: zone.polygon.join(" ") }),
+  );
+  return svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, shapes);
+}
+
+/** `layers` lie exactly over the picture. Call `update` when the risk changes. */
+export function livePicture(cameraId, signal, ...layers) {
+  const image = h("img", { alt: "", draggable: "false" });
+  const seen = h("div.layer.seen");
+  const veil = h("div.veil");
+  const frame = h("div.frame", h("div.stage", image, layers, seen), veil);
+  let failed = false;
+
+  function update() {
+    const { status, cues } = riskOf(cameraId);
+    patch(seen, image.src && boxes(cues));
+    patch(veil, VEILS[status] ?? (failed && "No current picture"));
+  }
+
+  frame.askedAt = -Infinity;
+  frame.reload = async () => {
+    try {
+      const reply = await request("GET", `/v1/cameras/${cameraId}/picture`, undefined, TIMEOUT_MS);
+      const old = image.src;
+      image.src = URL.createObjectURL(await reply.blob());
+      URL.revokeObjectURL(old);
+      await image.decode();
+      frame.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
+      failed = false;
+    } catch {
+      failed = true;
+      frame.askedAt += 4 * SHORTEST_INTERVAL_MS;
+    }
+    if (signal.aborted) URL.revokeObjectURL(image.src);
+    update();
+  };
+
+  observer.observe(frame);
+  signal.addEventListener("abort", () => {
+    observer.unobserve(frame);
+    inView.delete(frame);
+    URL.revokeObjectURL(image.src);
+  });
+  update();
+  return { frame, update };
+}

@@ -1,0 +1,119 @@
+// Peak risk over time. Where it was unknown the plot is hatched: a gap must not look like calm.
+import { get, now } from "../lib/api.js";
+import { card, every, fill, h, options, percent, svg } from "../lib/dom.js";
+import { on } from "../lib/state.js";
+import { dangersOf, offsetMs, riskText, siteTime, timezoneOf, when } from "../lib/words.js";
+import { incidentLink } from "./incident-row.js";
+
+const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
+// Label, span, and distance between ticks.
+const RANGES = [
+  ["10 minutes", 10 * MINUTE, 2 * MINUTE],
+  ["Hour", HOUR, 15 * MINUTE],
+  ["24 hours", DAY, 6 * HOUR],
+  ["7 days", 7 * DAY, 2 * DAY],
+  ["30 days", 30 * DAY, 7 * DAY],
+];
+const BANDS = [
+  ["high", 0, 0.3],
+  ["medium", 0.3, 0.6],
+  ["low", 0.6, 1],
+];
+let chosenRange = 1;
+
+/** Runs of points with no gap between them. */
+function runsOf(points, stepMs) {
+  const runs = [];
+  for (const point of points) {
+    if (point.at - runs.at(-1)?.at(-1).at <= stepMs) runs.at(-1).push(point);
+    else runs.push([point]);
+  }
+  return runs;
+}
+
+function shapes(points, stepMs, x) {
+  const stops = BANDS.flatMap(([level, ...ends]) => ends.map((offset) => svg("stop", { class: level, offset })));
+  const colours = svg("linearGradient", { id: "levels", gradientUnits: "userSpaceOnUse", x2: 0, y2: 10 }, stops);
+  const drawn = runsOf(points, stepMs).map((run) => {
+    const [left, right] = [x(run[0].at) * 1000, x(run.at(-1).at + stepMs) * 1000];
+    const steps = run.map(({ at, risk }) => `V${10 - risk}H${x(at + stepMs) * 1000}`).join("");
+    return [
+      svg("rect", { class: "known", x: left, width: right - left, height: 10 }),
+      svg("path", { class: "area", d: `M${left} 10${steps}V10` }),
+      svg("path", { class: "line", d: `M${left} ${10 - run[0].risk}${steps}` }),
+    ];
+  });
+  return svg(
+    "svg",
+    { viewBox: "0 0 1000 10", preserveAspectRatio: "none", role: "img", "aria-label": "Risk over time" },
+    colours,
+    drawn,
+  );
+}
+
+function ticks(site, since, until, everyMs, x) {
+  const offset = offsetMs(site);
+  const labels = [];
+  for (let at = Math.ceil((since + offset) / everyMs) * everyMs - offset; at < until; at += everyMs) {
+    // A day is named by its noon, which a change of summer time cannot move to the day before.
+    const text = everyMs < DAY ? siteTime(at, site, "minute") : siteTime(at + DAY / 2, site, "day");
+    labels.push(h("span", { style: { left: percent(x(at)) } }, text));
+  }
+  return labels;
+}
+
+export function timeline({ id, site }, signal) {
+  const [plot, axis, readout] = [h("div.plot"), h("div.axis.soft"), h("p.soft")];
+  const legend = `Times are in ${timezoneOf(site)}. Hatching means that the risk was unknown.`;
+  const range = h(
+    "select",
+    { "aria-label": "Period" },
+    options(
+      RANGES.map(([label], index) => [index, `Last ${label.toLowerCase()}`]),
+      chosenRange,
+    ),
+  );
+
+  async function draw() {
+    const asked = RANGES[chosenRange];
+    const [, span, tickMs] = asked;
+    const [since, until] = [now() - span, now()];
+    const query = { since: new Date(since).toISOString() };
+    const [history, incidents] = await Promise.all([
+      get(`/v1/cameras/${id}/history`, query),
+      get("/v1/incidents", { ...query, camera: id, limit: 200 }),
+    ]);
+    if (asked !== RANGES[chosenRange]) return;
+    const x = (at) => Math.min(Math.max((at - since) / span, 0), 1);
+    const stepMs = history.step_s * 1000;
+    const points = history.items.map(({ time, risk }) => ({ at: Date.parse(time), risk }));
+    const marks = incidents.items.map((incident) => {
+      const label = `${dangersOf(incident)}, ${when(incident.started_at, site)}`;
+      const style = { left: percent(x(Date.parse(incident.started_at))) };
+      return h("a.mark", { href: incidentLink(incident.id), title: label, "aria-label": label, style });
+    });
+    const levels = [7, 4].map((risk) =>
+      h("div.level.soft", { style: { bottom: percent(risk / 10) } }, h("span", risk)),
+    );
+    fill(plot, shapes(points, stepMs, x), levels, marks);
+    fill(axis, ticks(site, since, until, tickMs, x));
+    plot.onpointermove = (event) => {
+      const { left, width } = plot.getBoundingClientRect();
+      const at = since + ((event.clientX - left) / width) * span;
+      const reach = Math.max(stepMs / 2, (2 * span) / width);
+      const near = points.filter((point) => Math.abs(point.at + stepMs / 2 - at) <= reach).map((point) => point.risk);
+      fill(readout, `${when(at, site)}: ${near.length ? `risk ${riskText(Math.max(...near))}` : "unknown"}`);
+    };
+  }
+
+  // The next round mends a failed one.
+  const redraw = () => draw().catch(() => {});
+  range.onchange = () => {
+    chosenRange = Number(range.value);
+    redraw();
+  };
+  plot.onpointerleave = () => fill(readout, legend);
+  every(5000, redraw, signal);
+  on("loaded", redraw, signal);
+  return card("Risk over time", range, h("div.timeline", plot, axis), fill(readout, legend));
+}
