@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, Index, Integer, Text, text
+from sqlalchemy import JSON, BigInteger, Double, Index, Integer, PrimaryKeyConstraint, Text, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 # SQLite counts by itself only in a column declared INTEGER, which has 64 bits there.
@@ -62,10 +62,15 @@ class RiskPointRow(Base):
     """The peak risk from `time_s` for `step_s` seconds. Where there is no row, the risk was unknown."""
 
     __tablename__ = "risk_points"
+    # Cameras' rows are interleaved as they come, so one camera's history is read from the key alone.
+    __table_args__ = (
+        PrimaryKeyConstraint("camera_id", "step_s", "time_s", postgresql_include=["risk"]),
+        {"sqlite_with_rowid": False},
+    )
 
-    camera_id: Mapped[str] = mapped_column(primary_key=True)
-    step_s: Mapped[int] = mapped_column(primary_key=True)
-    time_s: Mapped[float] = mapped_column(primary_key=True)
+    camera_id: Mapped[str]
+    step_s: Mapped[int]
+    time_s: Mapped[float]
     risk: Mapped[float]
 
 

@@ -188,7 +188,8 @@ def upgrade() -> None:
         sa.Column("step_s", sa.Integer(), nullable=False),
         sa.Column("time_s", sa.Double(), nullable=False),
         sa.Column("risk", sa.Double(), nullable=False),
-        sa.PrimaryKeyConstraint("camera_id", "step_s", "time_s"),
+        sa.PrimaryKeyConstraint("camera_id", "step_s", "time_s", postgresql_include=["risk"]),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "sites",
