@@ -3,16 +3,20 @@
 import secrets
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from cuewatch.cluster.local import servers
 from cuewatch.cluster.local.program import HOST, free_port
 from cuewatch.cluster.local.system import scratch_folder
+from cuewatch.cluster.runner import SERVICES
 from cuewatch_core.cluster.topics import create_topics
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.cluster import KafkaSettings
+from tests.cluster.deployment import deployed
 from tests.cluster.rendering import Kubelet, render
 from tests.cluster.support import TOOLS
+from tests.support.video import with_noise, write_video
 
 
 @pytest.fixture(scope="session")
@@ -45,3 +49,27 @@ def triton(folder):
     port, metrics_port, repository = free_port(), free_port(), folder / "triton/volumes/repository"
     with servers.triton(TOOLS, folder, repository, port, metrics_port) as program:
         yield SimpleNamespace(program=program, address=f"{HOST}:{port}", metrics_port=metrics_port)
+
+
+@pytest.fixture(scope="session")
+def deployment(folder, broker, triton):
+    with deployed(folder, broker, triton) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def footage(walkers, folder):
+    """People who walk to and fro for ever, the same place empty, and the one between two spells of the other."""
+    place = np.median(walkers[::3], axis=0).astype(np.uint8)
+    empty, busy = [with_noise(place, seed) for seed in range(10)], walkers + walkers[::-1]
+    videos = {"empty": empty, "busy": busy, "visit": empty * 6 + walkers + empty * 7, "walk": walkers}
+    return SimpleNamespace(**{name: write_video(folder / f"{name}.mp4", frames) for name, frames in videos.items()})
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.failed and "deployment" in item.funcargs:
+        for name, program in item.funcargs["deployment"].programs.items():
+            report.sections.append((f"log of {name}", program.output()[-(3000 if name in SERVICES else 600) :]))
+    return report

@@ -3,19 +3,21 @@
 import json
 import signal
 import sys
+import threading
 
 import pytest
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import ConfigResource
 
-from cuewatch.cluster.local.program import Program, stop
+from cuewatch.cluster.local.program import Program, free_port, stop
 from cuewatch.cluster.local.servers import running
 from cuewatch.cluster.local.system import CUEWATCH, SERVICE_READY, own_ports
-from cuewatch_core.cluster.connection import client_options, open_consumer
+from cuewatch_core.cluster.connection import BusError, client_options, explained, open_consumer
 from cuewatch_core.cluster.reading import read_compacted
 from cuewatch_core.cluster.topics import CAMERAS, CUES, DEAD_LETTERS, FRAMES, INCIDENTS, RISK, STATE, partition_of
 from cuewatch_core.cues import scored
 from cuewatch_core.settings import Rules, Settings
+from cuewatch_core.settings.cluster import KafkaSettings
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_ONLINE
 from cuewatch_core.v1.cues_pb2 import CueReport
 from cuewatch_core.v1.incidents_pb2 import INCIDENT_STATE_CLOSED, INCIDENT_STATE_OPEN, Incident, Review
@@ -128,3 +130,11 @@ def test_tail_and_the_example_consumer_read_incidents(kafka, tmp_path):
     lines = [json.loads(line) for line in tail.output().splitlines() if line.startswith("{")]
     assert [line["revision"] for line in lines] == [1, 1, 2, 1, 2] and "skipped" in tail.output()
     assert tail.process.returncode == 0
+
+
+def test_waiting_for_a_broker_leaks_no_thread(monkeypatch):
+    monkeypatch.setattr("cuewatch_core.cluster.connection.CONNECT_S", 0.2)
+    nowhere, before = KafkaSettings(brokers=f"127.0.0.1:{free_port()}"), set(threading.enumerate())
+    with pytest.raises(BusError, match=nowhere.brokers), explained(nowhere):
+        open_consumer(nowhere)
+    wait_until(lambda: set(threading.enumerate()) <= before, "the client's thread to end", timeout_s=20)

@@ -77,3 +77,11 @@ def test_a_service_without_history_reports_danger_but_never_calm(times_s, pictur
     report = report_after(times_s, picture_every)
     assert (report.status == CAMERA_STATUS_DEGRADED) == (report.cues[0].state == CUE_STATE_MISSING) == cold
     assert report.cues[1].state == CUE_STATE_VALUE
+
+
+@pytest.mark.parametrize("after_drops", [False, True])
+def test_a_slow_camera_is_well_but_one_that_loses_frames_is_not(after_drops):
+    warm_up = WarmUp()
+    for time_s in range(0, 20, 2):
+        warm_up.observe(time_s, has_picture=True, after_drops=after_drops)
+    assert warm_up.is_cold == after_drops

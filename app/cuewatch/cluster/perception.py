@@ -20,7 +20,7 @@ from cuewatch_services.pipeline.backlog import Backlog
 # Ingest's replicas have clocks of their own, and Kafka may repeat a frame. A longer step back is a clock that was set.
 _REPEAT_S = 60.0
 
-DROPPED = Counter("cuewatch_dropped_frames", "Frames dropped under load.", ["camera"])
+_DROPPED = Counter("cuewatch_dropped_frames", "Frames dropped under load.", ["camera"])
 _FAILED = Counter("cuewatch_failed_frames", "Frames whose analysis failed.")
 log = structlog.get_logger()
 
@@ -29,9 +29,10 @@ def input_of(service: Service) -> Topic:
     return FRAMES if Frame in service.consumes else REGIONS
 
 
-def count_drops(backlog: Backlog, camera_id: str) -> None:
+def count_drops(backlog: Backlog, camera_id: str) -> int:
     if dropped := backlog.dropped.pop(camera_id, 0):
-        DROPPED.labels(camera_id).inc(dropped)
+        _DROPPED.labels(camera_id).inc(dropped)
+    return dropped
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +49,7 @@ class _Camera:
     newest_s: float = -math.inf
     newest: wire.Record | None = None
     waits_from: int | None = None
+    dropped: int = 0
     failing: bool = False
 
 
@@ -76,7 +78,7 @@ class Perception:
         if camera.waits_from is None:
             camera.waits_from = record.offset
         self._backlog.put(record.key, _Packed(record.key, packed.time_s, closes_step=packed.closes_step, record=record))
-        count_drops(self._backlog, record.key)
+        camera.dropped += count_drops(self._backlog, record.key)
 
     def work(self) -> bool:
         """One camera's turn, so that newer frames can displace older ones between turns."""
@@ -120,7 +122,10 @@ class Perception:
             list(self._service.handle(config))
             camera.applied = config
             camera.warm_up.restart()
-        camera.warm_up.observe(record.message.time_s, has_picture=bool(record.message.jpeg))
+        camera.warm_up.observe(
+            record.message.time_s, has_picture=bool(record.message.jpeg), after_drops=camera.dropped > 0
+        )
+        camera.dropped = 0
         given = wire.unpack_frame(record.message) if record.topic is FRAMES else wire.unpack_regions(record.message)
         outputs = []
         for message in self._service.handle(given):

@@ -35,6 +35,8 @@ def log_as_json(service: str) -> None:
     renderers = [structlog.stdlib.ProcessorFormatter.remove_processors_meta, structlog.processors.JSONRenderer()]
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(processors=renderers, foreign_pre_chain=shared))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    # It warns whenever another thread has held the interpreter for a tenth of a second.
+    logging.getLogger("kafka.net.selector").setLevel(logging.ERROR)
 
 
 def stop_on_signals() -> threading.Event:

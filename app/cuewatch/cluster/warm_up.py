@@ -13,6 +13,8 @@ WARM_UP_S = 5.0
 # A danger is confirmed over several pictures, and a still camera sends one only every few seconds.
 _WARM_UP_PICTURES = 3
 _GAP_S = 4.0
+# Some cameras are this slow of themselves, so the shorter gap counts only where frames were dropped.
+_DROPPED_GAP_S = 1.25
 
 
 class WarmUp:
@@ -22,8 +24,8 @@ class WarmUp:
         self._since_s, self._seen_s = 0.0, -math.inf
         self._pictures = 0
 
-    def observe(self, time_s: float, *, has_picture: bool) -> None:
-        if abs(time_s - self._seen_s) > _GAP_S:
+    def observe(self, time_s: float, *, has_picture: bool, after_drops: bool = False) -> None:
+        if abs(time_s - self._seen_s) > (_DROPPED_GAP_S if after_drops else _GAP_S):
             self._since_s, self._pictures = time_s, 0
         self._pictures += has_picture
         self._seen_s = time_s

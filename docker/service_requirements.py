@@ -1,0 +1,20 @@
+"""Prints the project's dependencies, without those that only training and export need."""
+
+import re
+import sys
+import tomllib
+from pathlib import Path
+
+LEFT_OUT = {
+    "matplotlib": "matplotlib",
+    "scikit-learn": "sklearn",
+    "timm": "timm",
+    "torch": "torch",
+    "torchvision": "torchvision",
+    "transformers": "transformers",
+}
+"""Each distribution, and the name that it is imported by."""
+
+if __name__ == "__main__":
+    listed = tomllib.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))["project"]["dependencies"]
+    print(*(line for line in listed if re.split(r"[^\w.-]", line)[0] not in LEFT_OUT), sep="\n")

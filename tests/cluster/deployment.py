@@ -1,0 +1,113 @@
+"""Every service, started from what the chart renders, and a client of its gateway."""
+
+import itertools
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+
+import httpx
+
+from cuewatch.cluster.local import servers
+from cuewatch.cluster.local.program import free_port, stop
+from cuewatch.cluster.runner import SERVICES
+from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.settings.cluster import KafkaSettings
+from tests.cluster.rendering import Kubelet, render
+from tests.cluster.support import wait_until
+from tests.support.video import WHOLE_PICTURE
+
+SETTINGS = {
+    "defaults": {"zones": [{"name": "lawn", "rule": "restricted", "polygon": WHOLE_PICTURE}]},
+    "cluster": {"kafka": {"session_s": 6}},
+}
+DETECTOR_ONLY = {name: "off" for name in CUE_NAMES if name not in ("person", "intrusion")}
+
+
+class Playlist:
+    """Stands for a file that a camera plays in a loop: the queued ones once each, and else `usual`."""
+
+    def __init__(self, usual):
+        self.usual, self.queued = usual, []
+
+    def __str__(self):
+        return str(self.queued.pop(0) if self.queued else self.usual)
+
+
+class Deployment:
+    def __init__(self, kubelet, kafka, servers):
+        self.kubelet, self.kafka, self.programs = kubelet, kafka, dict(servers)
+        self.started, self._replicas = [], itertools.count()
+        key = kubelet.secret("cuewatch-keys", "adminKey")
+        self.api = httpx.Client(headers={"Authorization": f"Bearer {key}"}, timeout=120)
+
+    def start_replicas(self):
+        """One more of each service. Returns those that `programs` had before."""
+        earlier, port = [self.programs[name] for name in SERVICES if name in self.programs], free_port()
+        for name in SERVICES:
+            self.programs[name] = self.kubelet.service(name, next(self._replicas), CUEWATCH_GATEWAY__PORT=str(port))
+            self.programs[name].start()
+            self.started.append(self.programs[name])
+        self.kubelet.run("Job", "topics")
+        for name in SERVICES:
+            self.programs[name].wait_until_ready()
+        self.api.base_url = f"http://127.0.0.1:{port}"
+        return earlier
+
+    def port(self, name, kind):
+        return int(self.programs[name].environment[f"CUEWATCH_CLUSTER__{kind}_PORT"])
+
+    def get(self, path, **params):
+        return self.api.get(path, params=params).raise_for_status().json()
+
+    def incidents(self, camera_id, **params):
+        return self.get("/v1/incidents", camera=camera_id, **params)["items"]
+
+    def risk(self, camera_id):
+        """As the API gives it, or unknown while there is no answer."""
+        try:
+            return self.get(f"/v1/cameras/{camera_id}/risk")
+        except httpx.HTTPError:
+            return {"status": "no answer", "level": "unknown"}
+
+    def wait_until_watched(self, camera_id):
+        """Until a moment later than now has passed through every service."""
+        now_s = time.time()
+
+        def is_watched():
+            time.sleep(0.2)
+            risk = self.risk(camera_id)
+            fresh = risk["level"] != "unknown" and datetime.fromisoformat(risk["time"]).timestamp() > now_s
+            return fresh and risk["status"] == "online"
+
+        wait_until(is_watched, f"{camera_id} to be online; the logs are in {self.kubelet.folder}")
+
+    @contextmanager
+    def camera(self, camera_id, source, **rules):
+        self.api.post("/v1/cameras", json={"id": camera_id, "source": source, **rules}).raise_for_status()
+        try:
+            self.wait_until_watched(camera_id)
+            yield
+        finally:
+            with suppress(httpx.TransportError):
+                self.api.delete(f"/v1/cameras/{camera_id}")
+
+
+@contextmanager
+def deployed(folder, broker, triton):
+    kafka, postgres_port = KafkaSettings(brokers=broker.address, partitions=4), free_port()
+    values = {
+        "settings": SETTINGS,
+        "kafka": {"brokers": kafka.brokers, "partitions": kafka.partitions},
+        "database": {"existingSecret": "database"},
+        "triton": {"address": triton.address},
+    }
+    kubelet = Kubelet(render(values), folder, {"database": {"url": servers.database_url(postgres_port)}})
+    with ExitStack() as stack:
+        postgres = stack.enter_context(servers.postgres(folder, postgres_port))
+        deployment = Deployment(
+            kubelet, kafka, {"kafka": broker.program, "triton": triton.program, "postgres": postgres}
+        )
+        stack.callback(lambda: stop(*deployment.started))
+        stack.callback(deployment.api.close)
+        deployment.start_replicas()
+        yield deployment

@@ -1,0 +1,85 @@
+"""One incident stays open while each process in turn is killed, and replicas come and go."""
+
+import threading
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from cuewatch.cluster.local.program import stop
+from cuewatch.cluster.local.servers import ZOOKEEPER_SESSION_S
+from cuewatch.cluster.runner import SERVICES
+from cuewatch_core.cluster.topics import INCIDENTS
+from tests.cluster.deployment import DETECTOR_ONLY, Playlist
+from tests.cluster.support import kill, messages, wait_until
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def siege(deployment, footage, rtsp_server):
+    """`answers` collects what the API says of the camera, five times a second."""
+    playlist, answers, done = Playlist(footage.busy), [], threading.Event()
+
+    def ask():
+        while not done.wait(0.2):
+            answers.append(deployment.risk("lawn"))
+
+    with rtsp_server.camera("lawn", playlist) as url, deployment.camera("lawn", url, cues=DETECTOR_ONLY):
+        (incident,) = wait_until(lambda: deployment.incidents("lawn"), "the incident")
+        asking = threading.Thread(target=ask)
+        asking.start()
+        yield SimpleNamespace(id=incident["id"], answers=answers, playlist=playlist)
+        done.set()
+        asking.join()
+
+
+@pytest.fixture
+def survives(deployment, siege, request, capsys):
+    """Call it once all runs again. It prints the time since the test began, which is too noisy to assert on."""
+    siege.answers.clear()
+    began_s = time.monotonic()
+
+    def check():
+        deployment.wait_until_watched("lawn")
+        with capsys.disabled():
+            print(f"\n{request.node.name}: fully watched again after {time.monotonic() - began_s:.0f} s")
+        assert [(one["id"], one["state"]) for one in deployment.incidents("lawn")] == [(siege.id, "open")]
+        story = [(one["status"], one["level"]) for one in siege.answers]
+        assert ("online", "low") not in story, [
+            (one.get("time"), *said) for one, said in zip(siege.answers, story, strict=False)
+        ]
+
+    return check
+
+
+@pytest.mark.parametrize("victim", [*SERVICES, "triton", "kafka", "postgres"])
+def test_kill(deployment, siege, survives, victim):
+    program = deployment.programs[victim]
+    kill(program)
+    if victim in ("triton", "postgres"):
+        wait_until(lambda: deployment.risk("lawn")["status"] != "online", "the API to admit it")
+    elif victim == "kafka":
+        time.sleep(ZOOKEEPER_SESSION_S + 1)
+    program.start()
+    program.wait_until_ready()
+    survives()
+    assert all(one.process.poll() is None for one in deployment.programs.values())
+
+
+def test_a_second_replica_of_everything_takes_over(deployment, survives):
+    first = deployment.start_replicas()
+    survives()
+    stop(*first)
+    assert [program.process.returncode for program in first] == [0] * len(first)
+    survives()
+
+
+def test_it_ends_as_the_one_incident_that_it_was(deployment, siege, footage):
+    siege.playlist.usual = footage.empty
+    (incident,) = wait_until(lambda: deployment.incidents("lawn", state="closed"), "the incident to close")
+    published = [one for one in messages(deployment.kafka, INCIDENTS) if one.camera_id == "lawn"]
+    assert {one.id for one in published} == {incident["id"]} == {siege.id}
+    by_revision = {one.revision: one for one in published}
+    assert sorted(by_revision) == list(range(1, incident["revision"] + 1))
+    assert all(one == by_revision[one.revision] for one in published)
