@@ -1,1 +1,1 @@
-"""Reads each person's body and face: landmarks, posture, falls, and expression where it is switched on."""
+"""Reads each person's body: landmarks, posture, falls and faces."""

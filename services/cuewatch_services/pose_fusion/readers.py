@@ -1,5 +1,6 @@
 """Every cue that the pose-fusion service reads."""
 
-from cuewatch_core.cue_service import ReaderKind
+from cuewatch_services.pose_fusion.faces import FACE
+from cuewatch_services.pose_fusion.fall import FALL
 
-READERS: tuple[ReaderKind, ...] = ()
+READERS = (FALL, FACE)
