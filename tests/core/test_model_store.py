@@ -1,0 +1,44 @@
+import subprocess
+import sys
+
+import pytest
+
+from cuewatch_core.errors import ModelError
+from cuewatch_core.networks.local import LocalNetworks
+from cuewatch_core.networks.store import ModelStore, NetworkSpec
+from cuewatch_core.settings.analysis import ModelSettings
+
+SPEC = NetworkSpec("any", "publisher/model")
+KILLED_EXPORT = """
+import os, sys
+from cuewatch_core.networks.store import ModelStore, NetworkSpec
+from cuewatch_core.settings.analysis import ModelSettings
+
+def export(folder):
+    (folder / "half.bin").write_text("half")
+    os._exit(9)
+
+ModelStore(ModelSettings(cache_dir=sys.argv[1])).add(NetworkSpec("any", "publisher/model"), export)
+"""
+
+
+def test_a_killed_export_leaves_no_model_and_the_next_one_starts_clean(tmp_path):
+    assert subprocess.run([sys.executable, "-c", KILLED_EXPORT, tmp_path], check=False).returncode == 9
+    store = ModelStore(ModelSettings(cache_dir=tmp_path))
+    assert not store.has(SPEC)
+    store.add(SPEC, lambda folder: {})
+    assert [path.name for path in store.folder(SPEC).iterdir()] == ["metadata.json"]
+
+
+def test_a_damaged_model_says_how_to_mend_it(tmp_path):
+    settings = ModelSettings(cache_dir=tmp_path)
+    networks = LocalNetworks(settings, lambda spec: ModelStore(settings).add(spec, lambda folder: {}))
+    with pytest.raises(ModelError, match="delete the folder"):
+        networks.load(SPEC)
+
+
+def test_the_users_weights_replace_the_shipped_ones(tmp_path):
+    store = ModelStore(ModelSettings(weights_dir=tmp_path))
+    assert store.weights("violence.npz").parent != tmp_path
+    (tmp_path / "violence.npz").touch()
+    assert store.weights("violence.npz").parent == tmp_path

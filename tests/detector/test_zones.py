@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from cuewatch_core.messages import Frame, Regions
+from cuewatch_core.objects import Objects
+from cuewatch_core.settings import Rules
+from cuewatch_services.detector.zones import INTRUSION, LOITERING
+
+LOWER_HALF = [[0, 0.5], [1, 0.5], [1, 1], [0, 1]]
+INSIDE, HEAD_ONLY, AT_THE_BOTTOM_EDGE = (0.4, 0.3, 0.5, 0.6), (0.4, 0.1, 0.5, 0.45), (0.4, 0.7, 0.5, 1.0)
+
+
+def alarms(kind, zone, box_at, seconds, label="person"):
+    """The times at which the cue is at its threshold."""
+    reader, times = kind.make(Rules(zones=[{"name": "yard", "polygon": LOWER_HALF, **zone}]), None), []
+    for step in range(2 * seconds):
+        xyxy = box_at(step / 2)
+        tracks = Objects(np.array([xyxy]), np.array([0.99]), np.array([label]), np.array([1])) if xyxy else Objects()
+        reader.observe(Regions(Frame("camera", step / 2), tracks, detected=step % 2 == 0))
+        (cue,) = reader.cues()
+        if cue.score >= cue.threshold > 0:
+            assert (cue.detail, len(cue.sightings)) == ("yard", 1)
+            times.append(step / 2)
+    return times
+
+
+@pytest.mark.parametrize(
+    ("box_at", "label", "active", "first_s"),
+    [
+        (lambda t: None, "person", [], None),
+        (lambda t: INSIDE, "person", [], 1.0),
+        (lambda t: AT_THE_BOTTOM_EDGE, "person", [], 1.0),
+        (lambda t: INSIDE if t >= 3 else HEAD_ONLY, "person", [], 3.5),
+        (lambda t: INSIDE if 2 <= t < 3 else None, "person", [], None),
+        (lambda t: INSIDE, "car", [], None),
+        (lambda t: INSIDE, "person", ["23:00-01:00"], 1.0),
+        (lambda t: INSIDE, "person", ["09:00-17:00"], None),
+    ],
+)
+def test_feet_in_a_restricted_zone_are_an_intrusion(box_at, label, active, first_s):
+    assert next(iter(alarms(INTRUSION, {"rule": "restricted", "active": active}, box_at, 6, label)), None) == first_s
+
+
+@pytest.mark.parametrize(("away_s", "first_s"), [(0, 20.0), (3, 20.0), (8, 38.0)])
+def test_loitering_needs_the_dwell_time_and_forgives_only_a_real_absence(away_s, first_s):
+    times = alarms(
+        LOITERING, {"rule": "loitering", "dwell_s": 20}, lambda t: None if 10 <= t < 10 + away_s else INSIDE, 45
+    )
+    assert times[0] == first_s

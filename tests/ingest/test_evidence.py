@@ -1,0 +1,54 @@
+import pytest
+
+from cuewatch_core.settings.analysis import IngestSettings
+from cuewatch_core.v1 import incidents_pb2 as pb
+from cuewatch_services.ingest.evidence import EvidenceService
+from cuewatch_services.ingest.recording import open_recording
+from cuewatch_services.ingest.tape import Tape
+from tests.support.video import read_pictures, scenery, with_block, write_video
+
+FPS = 2
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    scene = scenery()
+    pictures = (with_block(scene, 10 * (index % 25)) for index in range(150 * FPS))
+    return write_video(tmp_path_factory.mktemp("evidence") / "long.mp4", pictures, fps=FPS, key_every=10 * FPS)
+
+
+def evidence_of(video, folder, start_s, end_s):
+    service, tape, found = EvidenceService(folder), Tape(), []
+    service.attach("camera", tape)
+    incident = pb.Incident(id="one", camera_id="camera", start_s=start_s, peak_s=start_s, end_s=end_s)
+    states = {start_s: pb.INCIDENT_STATE_OPEN, min(end_s + 5, 150): pb.INCIDENT_STATE_CLOSED}
+    with open_recording(str(video)) as recording:
+        for frame in recording.frames("camera", IngestSettings(), tape=tape):
+            found += service.handle(frame)
+            if frame.time_s in states:
+                incident.state = states[frame.time_s]
+                found += service.handle(incident)
+    assert tape.between(0, 150)[0].start_s >= 70, "the tape keeps a minute and one key frame interval"
+    return {evidence.kind: evidence for evidence in [*found, *service.flush()]}
+
+
+@pytest.mark.parametrize(
+    ("start_s", "end_s", "clip_s", "state"),
+    [
+        (88, 92, 14, pb.EVIDENCE_STATE_READY),
+        (1, 3, 8, pb.EVIDENCE_STATE_READY),
+        (146, 150, 9, pb.EVIDENCE_STATE_READY),
+        (20, 120, 50, pb.EVIDENCE_STATE_PARTIAL),
+    ],
+)
+def test_a_clip_runs_from_five_seconds_before_to_five_after(video, tmp_path, start_s, end_s, clip_s, state):
+    found = evidence_of(video, tmp_path, start_s, end_s)
+    clip = found[pb.EVIDENCE_KIND_CLIP]
+    assert clip.state == state
+    assert len(read_pictures(tmp_path / clip.key)) == pytest.approx(clip_s * FPS, abs=1)
+    assert read_pictures(tmp_path / found[pb.EVIDENCE_KIND_PICTURE].key)
+
+
+def test_evidence_that_cannot_be_written_is_reported_missing(video, tmp_path):
+    found = evidence_of(video, tmp_path / "unmounted", 10, 12)
+    assert [evidence.state for evidence in found.values()] == [pb.EVIDENCE_STATE_MISSING] * 2

@@ -1,0 +1,135 @@
+"""Files as cameras and phones really write them, from decoding to the evidence clip."""
+
+import av
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from cuewatch_core.errors import InputError
+from cuewatch_core.settings.analysis import IngestSettings
+from cuewatch_services.ingest.clips import write_clip
+from cuewatch_services.ingest.recording import open_recording
+from cuewatch_services.ingest.tape import Tape
+from tests.support.video import read_pictures, scenery, with_block, write_video
+
+PICTURES = [with_block(scenery(), 10 + 8 * step) for step in range(30)]
+
+
+def read(path, tape=None):
+    with open_recording(str(path)) as recording:
+        return list(recording.frames("camera", IngestSettings(), tape=tape)), recording.warnings
+
+
+def difference(rgb, expected):
+    greys = (
+        cv2.cvtColor(cv2.resize(picture, (80, 60), interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2GRAY)
+        for picture in (rgb, expected)
+    )
+    return cv2.absdiff(*greys).max()
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "options"),
+    [
+        ("plain.mp4", None, {}),
+        ("h265.mkv", None, {"codec": "libx265"}),
+        ("ten-bit.mp4", None, {"pixel_format": "yuv420p10le"}),
+        ("mjpeg.avi", None, {"codec": "mjpeg", "pixel_format": "yuvj420p"}),
+        ("grey.mkv", None, {"codec": "ffv1", "pixel_format": "gray"}),
+        ("transport.ts", None, {}),
+        ("odd.mp4", lambda rgb: cv2.resize(rgb, (321, 241)), {"pixel_format": "yuv444p"}),
+        ("large.mp4", lambda rgb: cv2.resize(rgb, (1920, 1440)), {}),
+        ("phone.mp4", lambda rgb: np.rot90(rgb, 1), {"rotation": -90}),
+        ("tags.avi", None, {"codec": "mpeg4", "metadata": {"title": "café"}, "metadata_encoding": "latin-1"}),
+        ("sparse-keys.mp4", None, {"key_every": 100}),
+        ("100%d: vidéo [1].mp4", None, {}),
+    ],
+)
+def test_every_encoding_gives_the_same_pictures_and_a_clip_for_browsers(tmp_path, name, change, options):
+    tape = Tape()
+    frames, warnings = read(write_video(tmp_path / name, map(change or np.copy, PICTURES), **options), tape)
+    assert (len(frames), frames[-1].time_s, warnings) == (31, pytest.approx(3.0), [])
+    assert difference(frames[15].rgb, PICTURES[15]) < 30
+
+    assert write_clip(tape.between(1.45, 2.45), 1.45, 2.45, tape.quarter_turns, tmp_path / "clip.mp4") == pytest.approx(
+        1.5
+    )
+    with av.open(tmp_path / "clip.mp4") as clip:
+        assert (clip.streams.video[0].codec_context.name, clip.streams.video[0].pix_fmt) == ("h264", "yuv420p")
+    replayed, _ = read(tmp_path / "clip.mp4")
+    assert len(replayed) == 11
+    assert difference(replayed[0].rgb, PICTURES[15]) < 30
+
+
+def test_times_come_from_timestamps_not_from_the_header(tmp_path):
+    times_s = np.cumsum([0] + [0.2] * 14 + [0.5] * 15)
+    frames, _ = read(write_video(tmp_path / "varying.mkv", PICTURES, fps=60, times_s=times_s))
+    assert [frame.time_s for frame in frames[:-1]] == pytest.approx(times_s)
+
+
+def test_a_change_of_size_with_timestamps_that_start_again_is_read_through(tmp_path):
+    small = write_video(tmp_path / "a.ts", PICTURES)
+    large = write_video(tmp_path / "b.ts", (cv2.resize(picture, (640, 480)) for picture in PICTURES))
+    (tmp_path / "both.ts").write_bytes(small.read_bytes() + large.read_bytes())
+    frames, _ = read(tmp_path / "both.ts")
+    assert (frames[0].source_wh, frames[-1].source_wh) == ((320, 240), (640, 480))
+    assert frames[-1].time_s == pytest.approx(6.0, abs=0.11)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.avi", {}), ("a.mkv", {}), ("a.mp4", {"options": {"movflags": "faststart"}})]
+)
+def test_a_cut_file_is_read_as_far_as_it_goes_and_says_so(tmp_path, name, options):
+    path = write_video(tmp_path / name, PICTURES, **options)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    frames, warnings = read(path)
+    assert 0.5 < frames[-1].time_s < 2.5
+    assert "cut short" in warnings[0]
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "bmp", "tiff"])
+def test_a_picture_is_one_still_frame(tmp_path, suffix):
+    Image.fromarray(PICTURES[0]).save(tmp_path / f"photo.{suffix}")
+    (frame,), warnings = read(tmp_path / f"photo.{suffix}")
+    assert (frame.still, frame.last, frame.closes_step, warnings) == (True, True, True, [])
+    assert difference(frame.rgb, PICTURES[0]) < 30
+
+
+def test_a_photo_is_turned_upright_by_its_exif_tag(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(PICTURES[0])).save(tmp_path / "photo.jpg", exif=exif)
+    (frame,), _ = read(tmp_path / "photo.jpg")
+    assert difference(frame.rgb, PICTURES[0]) < 30
+
+
+def sound_only(path):
+    with av.open(path, "w") as container:
+        stream = container.add_stream("aac", rate=8000, layout="mono")
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), format="fltp", layout="mono")
+        silence.rate = 8000
+        container.mux([*stream.encode(silence), *stream.encode()])
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: None, "No such file"),
+        (lambda path: path.touch(), "empty"),
+        (lambda path: path.write_text("minutes of the meeting\n" * 99), "not a video"),
+        (sound_only, "no video"),
+        (lambda path: path.write_bytes(write_video(path, PICTURES).read_bytes()[:9000]), "cut off"),
+        (lambda path: path.write_text("ffconcat version 1.0\nfile other.ts\n"), "playlists are not followed"),
+        (
+            lambda path: path.write_text("#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\nother.ts\n#EXT-X-ENDLIST\n"),
+            "playlists are not followed",
+        ),
+        (lambda path: Image.new("1", (9000, 9000)).save(path, "png"), "67,108,864 pixels"),
+    ],
+)
+def test_an_unreadable_file_is_named_with_the_cause(tmp_path, make, cause):
+    assert read_pictures(write_video(tmp_path / "other.ts", PICTURES[:3]))
+    make(tmp_path / "input.mp4")
+    with pytest.raises(InputError, match=f"input.mp4: .*{cause}"):
+        read(tmp_path / "input.mp4")

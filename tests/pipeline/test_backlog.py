@@ -1,0 +1,37 @@
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cuewatch_core.messages import Frame
+from cuewatch_services.pipeline.backlog import MAX_DELAY_S, Backlog
+
+
+@given(cameras=st.integers(1, 6), turn_every=st.integers(1, 12))
+def test_under_any_load_delay_is_bounded_drops_are_counted_and_cameras_take_turns(cameras, turn_every):
+    backlog, taken, steps, changes = Backlog(), Counter(), Counter(), []
+    names = [str(number) for number in range(cameras)]
+    for name in names:
+        backlog.put(name, lambda name=name: changes.append(name))
+
+    def take_a_turn(now_s):
+        jobs = backlog.take(0)
+        for job in jobs:
+            if isinstance(job, Frame):
+                assert now_s - job.time_s <= MAX_DELAY_S
+                taken[job.camera_id] += 1
+                steps[job.camera_id] += job.closes_step
+            else:
+                job()
+        return jobs
+
+    for index in range(200):
+        for name in names:
+            backlog.put(name, Frame(name, index / 8, closes_step=index % 4 == 0))
+        if index % turn_every == 0:
+            take_a_turn(index / 8)
+    while take_a_turn(199 / 8):
+        pass
+    assert sorted(changes) == names
+    assert all(taken[name] + backlog.dropped[name] == 200 for name in names)
+    assert max(steps.values()) - min(steps[name] for name in names) <= 2
