@@ -15,8 +15,8 @@ class CameraControl(Protocol):
 
     def remove(self, camera_id: str) -> None: ...
 
-    def picture(self, camera_id: str) -> bytes | None:
-        """The current JPEG."""
+    def picture(self, camera_id: str, at_s: float | None = None) -> bytes | None:
+        """The JPEG that the risk of time `at_s` was judged on, if it is still at hand. Otherwise the current one."""
 
     def failure(self, camera_id: str) -> str | None:
         """Why the camera is not connected, without its password."""

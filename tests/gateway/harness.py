@@ -109,7 +109,7 @@ class Cameras:
     def remove(self, camera_id):
         del self.watched[camera_id]
 
-    def picture(self, camera_id):
+    def picture(self, camera_id, at_s=None):
         return self.pictures.get(camera_id)
 
     def failure(self, camera_id):

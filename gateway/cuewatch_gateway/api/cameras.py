@@ -159,9 +159,14 @@ def get_history(
 
 
 @router.get("/{id}/picture", response_class=Response, responses=JPEG)
-def get_current_picture(gateway: Gate, caller: Viewer, id: str) -> Response:
+def get_current_picture(
+    gateway: Gate,
+    caller: Viewer,
+    id: str,
+    at: Annotated[Moment | None, Query(description="A recent risk's `time`, for the picture its boxes fit.")] = None,
+) -> Response:
     with gateway.database.read() as session:
         find(session, caller, CameraRow, id)
-    if (jpeg := gateway.cameras.picture(id)) is None:
+    if (jpeg := gateway.cameras.picture(id, at.timestamp() if at else None)) is None:
         raise HTTPException(404, "This camera has no current picture.")
     return Response(jpeg, media_type="image/jpeg")

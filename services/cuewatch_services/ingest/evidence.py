@@ -10,7 +10,7 @@ import av
 import numpy as np
 import structlog
 
-from cuewatch_core.messages import Frame
+from cuewatch_core.messages import STEP_S, Frame
 from cuewatch_core.pictures import to_jpeg
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1 import incidents_pb2 as pb
@@ -54,6 +54,12 @@ class EvidenceService:
 
     def attach(self, camera_id: str, tape: Tape) -> None:
         self._cameras[camera_id] = _Camera(tape)
+
+    def picture_at(self, camera_id: str, time_s: float) -> np.ndarray | None:
+        """The last picture analysed by a recent step, which may have had none of its own. Any thread may ask."""
+        camera = self._cameras.get(camera_id)
+        kept = list(camera.pictures) if camera else []
+        return next((rgb for kept_s, rgb in reversed(kept) if kept_s < time_s + STEP_S / 2), None)
 
     def handle(self, message: CameraConfig | Frame | pb.Incident) -> Iterator[pb.Evidence]:
         camera = self._cameras.get(message.camera_id)

@@ -10,6 +10,7 @@ import structlog
 from cuewatch_core.bus import LocalBus
 from cuewatch_core.messages import Frame, Message
 from cuewatch_core.networks.store import Networks
+from cuewatch_core.pictures import to_jpeg
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.v1.cameras_pb2 import CameraConfig
 from cuewatch_core.v1.incidents_pb2 import Evidence, Incident
@@ -77,10 +78,13 @@ class LivePipeline:
                 )
                 self._backlog.dropped.pop(camera_id, None)
 
-    def picture(self, camera_id: str) -> bytes | None:
+    def picture(self, camera_id: str, at_s: float | None = None) -> bytes | None:
         feed = self._feeds.get(camera_id)
         latest = feed.latest if feed else None
-        return snapshot(latest) if latest else None
+        if latest is None:
+            return None
+        analysed = self._evidence.picture_at(camera_id, at_s) if self._evidence and at_s is not None else None
+        return snapshot(latest) if analysed is None else to_jpeg(analysed)
 
     def failure(self, camera_id: str) -> str | None:
         """Why the camera is not connected, without its password."""
