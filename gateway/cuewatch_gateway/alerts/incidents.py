@@ -26,7 +26,7 @@ def _audible(session: Session, incident: IncidentRow, kinds: list[str], now_s: f
 
 def queue(session: Session, settings: Settings, incident: IncidentRow, dangers: list[str], now_s: float) -> None:
     """One row for each target and step, however many dangers and routes lead there."""
-    place = Place.of(session, settings, incident.camera_id, incident.site)
+    place = Place.of_incident(session, settings, incident)
     cooldowns: dict[tuple[str, float], dict[str, float]] = {}
     for kind in _audible(session, incident, dangers, now_s):
         for route in routes_for(settings, place, kind, incident.end_s):
@@ -91,7 +91,7 @@ def release(session: Session, settings: Settings, now_s: float) -> None:
         else:
             row.due_s = (told.released_s or now_s) + row.cooldown_s
     for row, (incident, earlier) in going.items():
-        place = Place.of(session, settings, incident.camera_id, incident.site)
+        place = Place.of_incident(session, settings, incident)
         view = incident_view(session, incident)
         alert = incident_alert(settings.alerts, place, view, row.kinds, row.after_s > 0, earlier, now_s)
         row.content = alert.model_dump(mode="json")

@@ -7,15 +7,14 @@ import uuid
 from collections import defaultdict
 from typing import NamedTuple
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, exists, func, select
 from sqlalchemy.orm import Session
 
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.alerts import OFFLINE
 from cuewatch_gateway.alerts.routing import Place, routes_for
 from cuewatch_gateway.alerts.wording import outage_alert
-from cuewatch_gateway.store.snoozes import is_snoozed
-from cuewatch_gateway.store.tables import CameraRow, OutageRow, OutboxRow
+from cuewatch_gateway.store.tables import CameraRow, OutageRow, OutboxRow, SiteRow, SnoozeRow
 
 _LOST = ("offline", "frozen", "covered")
 _SEEING = ("online", "degraded")
@@ -29,19 +28,27 @@ class News(NamedTuple):
 
 def find_news(session: Session, settings: Settings, now_s: float) -> dict[News, list[CameraRow]]:
     told: defaultdict[str, set[str]] = defaultdict(set)
-    for outage in session.scalars(select(OutageRow)):
-        told[outage.camera_id].add(outage.target)
-    news: defaultdict[News, list[CameraRow]] = defaultdict(list)
-    concerned = CameraRow.status.in_(_LOST) | (
-        CameraRow.status.in_(_SEEING) & CameraRow.id.in_(select(OutageRow.camera_id))
+    for camera_id, target in session.execute(select(OutageRow.camera_id, OutageRow.target)):
+        told[camera_id].add(target)
+    # In the one query, because a thousand cameras can be lost at once.
+    snoozed = exists().where(
+        SnoozeRow.until_s > now_s,
+        func.coalesce(SnoozeRow.site, CameraRow.site) == CameraRow.site,
+        func.coalesce(SnoozeRow.camera_id, CameraRow.id) == CameraRow.id,
+        func.coalesce(SnoozeRow.kind, OFFLINE) == OFFLINE,
     )
-    for camera in session.scalars(select(CameraRow).where(concerned).order_by(CameraRow.id)).all():
+    back = CameraRow.status.in_(_SEEING) & CameraRow.id.in_(select(OutageRow.camera_id))
+    concerned = (
+        select(CameraRow, SiteRow)
+        .join(SiteRow, SiteRow.id == CameraRow.site)
+        .where((CameraRow.status.in_(_LOST) & ~snoozed) | back)
+    )
+    news: defaultdict[News, list[CameraRow]] = defaultdict(list)
+    for camera, site in session.execute(concerned.order_by(CameraRow.id)):
         lost = camera.status in _LOST
         if lost:
-            routes = routes_for(settings, Place.of(session, settings, camera.id, camera.site), OFFLINE, now_s)
+            routes = routes_for(settings, Place.of(settings, camera, site), OFFLINE, now_s)
             targets = {target for route in routes for target in route.to} - told[camera.id]
-            if targets and is_snoozed(session, site=camera.site, camera_id=camera.id, kind=OFFLINE, now_s=now_s):
-                continue
         else:
             targets = told[camera.id] & settings.alerts.targets.keys()
         for target in targets:
@@ -59,7 +66,7 @@ def report(session: Session, settings: Settings, now_s: float) -> None:
         else:
             session.execute(delete(OutageRow).filter_by(target=target).where(OutageRow.camera_id.in_(ids)))
         whole_site = len(ids) == session.scalar(select(func.count()).where(CameraRow.site == site))
-        place = Place.of(session, settings, ids[0], site)
+        place = Place.of(settings, cameras[0], session.get_one(SiteRow, site))
         alert = outage_alert(settings.alerts, place, cameras, lost, whole_site, now_s)
         session.add(
             OutboxRow(

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.alerts import Route
 from cuewatch_core.settings.hours import is_active
-from cuewatch_gateway.store.tables import CameraRow, SiteRow
+from cuewatch_gateway.store.tables import CameraRow, IncidentRow, SiteRow
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,18 @@ class Place:
     armed: bool
 
     @classmethod
-    def of(cls, session: Session, settings: Settings, camera_id: str, site_id: str) -> Self:
-        """An incident can outlive its camera and its site."""
-        camera = session.get(CameraRow, camera_id) or CameraRow(name="", tags=[])
-        site = session.get(SiteRow, site_id) or SiteRow(name="", rules={}, armed=True)
+    def of(cls, settings: Settings, camera: CameraRow, site: SiteRow) -> Self:
         timezone = site.rules.get("timezone", settings.defaults.timezone)
         return cls(
-            camera_id, camera.name or camera_id, tuple(camera.tags), site_id, site.name or site_id, timezone, site.armed
+            camera.id, camera.name or camera.id, tuple(camera.tags), site.id, site.name or site.id, timezone, site.armed
         )
+
+    @classmethod
+    def of_incident(cls, session: Session, settings: Settings, incident: IncidentRow) -> Self:
+        """An incident can outlive its camera and its site."""
+        camera = session.get(CameraRow, incident.camera_id) or CameraRow(id=incident.camera_id, tags=[])
+        site = session.get(SiteRow, incident.site) or SiteRow(id=incident.site, rules={}, armed=True)
+        return cls.of(settings, camera, site)
 
 
 def routes_for(settings: Settings, place: Place, kind: str, unix_s: float) -> list[Route]:

@@ -35,7 +35,7 @@ class Alert(BaseModel):
 
 def _link(settings: AlertSettings, *path: str) -> str | None:
     page = "/".join(quote(part, safe="") for part in path)
-    return settings.console_url and f"{str(settings.console_url).rstrip('/')}/#/{page}"
+    return f"{str(settings.console_url).rstrip('/')}/#/{page}" if settings.console_url else None
 
 
 def _local(moment: datetime, place: Place) -> str:

@@ -2,7 +2,12 @@
 import { now } from "./api.js";
 import { cameraName, siteName, sitesInUse, state } from "./state.js";
 
-const RENAMED = { prompt: "Watched-for thing", anomaly: "Unusual activity", offline: "Camera lost" };
+const RENAMED = {
+  prompt: "Watched-for thing",
+  anomaly: "Unusual activity",
+  offline: "Camera lost",
+  others: "Other cues",
+};
 export const KINDS = "violence weapon fire fall crash intrusion loitering anomaly prompt suspicion".split(" ");
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
@@ -10,8 +15,10 @@ export const cueName = (name) => RENAMED[name] ?? capital(name);
 export const dangersOf = (incident) => incident.dangers.map(cueName).join(" + ");
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 export const levelOf = (risk) => (risk >= 7 ? "high" : risk >= 4 ? "medium" : "low");
-/** Cut, not rounded: 6.96 is still medium, and must not read 7.0. */
-export const riskText = (risk) => (Math.floor(risk * 10 + 1e-6) / 10).toFixed(1);
+/** 6.96 is still medium, and must not read 7.0. */
+export const riskText = (risk) => Math.min(risk, { low: 3.9, medium: 6.9, high: 10 }[levelOf(risk)]).toFixed(1);
+/** Why a source failed, without the address that the server's message starts with. */
+export const causeOf = (message) => `${capital(message.replace(/^\S+: /, "").replace(/\.$/, ""))}.`;
 
 export const placeOf = ({ camera_id, site }) =>
   sitesInUse().length > 1 ? `${cameraName(camera_id)}, ${siteName(site)}` : cameraName(camera_id);

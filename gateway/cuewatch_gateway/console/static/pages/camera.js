@@ -2,7 +2,7 @@ import { api, get } from "../lib/api.js";
 import { attempt, button, card, empty, every, h, patch } from "../lib/dom.js";
 import { IncidentList } from "../lib/incident-list.js";
 import { cameraName, may, on, riskOf, siteName, snoozesOn, state } from "../lib/state.js";
-import { capital, cueName, when } from "../lib/words.js";
+import { capital, causeOf, cueName, KINDS, when } from "../lib/words.js";
 import { meter, riskBadge } from "../parts/badges.js";
 import { openCameraForm } from "../parts/camera-form.js";
 import { incidentRow } from "../parts/incident-row.js";
@@ -12,7 +12,7 @@ import { timeline } from "../parts/timeline.js";
 
 const RECENT = 5;
 const TROUBLE = {
-  offline: "The camera does not answer, so nothing here is being watched.",
+  offline: "No video is coming, so nothing here is being watched.",
   frozen: "The camera repeats one picture, so nothing here is being watched.",
   covered: "The camera sees nothing, as if its lens were covered.",
   degraded: "Some analysis is missing or behind, so an incident could be missed.",
@@ -23,10 +23,12 @@ export const noSuchCamera = () =>
 
 function cueMeters({ risk, cues }) {
   if (risk === null) return h("p.soft", "Nothing is known about this scene at the moment.");
-  const byName = cues.toSorted((a, b) => (b.threshold > 0) - (a.threshold > 0) || a.name.localeCompare(b.name));
-  return byName.map((cue) => {
+  const place = (cue) => (KINDS.includes(cue.name) ? KINDS.indexOf(cue.name) : KINDS.length);
+  const inOrder = cues.toSorted((a, b) => place(a) - place(b) || a.name.localeCompare(b.name));
+  return inOrder.map((cue) => {
     const value = { missing: "missing", nothing: "–" }[cue.state] ?? `${Math.round(cue.score * 100)}%`;
-    return meter(cueName(cue.name), cue.score ?? 0, value, isAlarming(cue) ? "high" : "accent", cue.threshold);
+    const bar = meter(cueName(cue.name), cue.score ?? 0, value, isAlarming(cue) ? "high" : "accent", cue.threshold);
+    return [bar, cue.score > 0 && cue.detail && h("p.soft.detail", cue.detail)];
   });
 }
 
@@ -79,7 +81,7 @@ export function cameraPage(signal, id) {
       ...camera.tags,
       camera.read_only && "From the settings file",
     ];
-    const failure = risk.status === "offline" && camera.failure && ` ${capital(camera.failure)}`;
+    const failure = risk.status === "offline" && camera.failure && ` ${causeOf(camera.failure)}`;
     picture.update();
     patch(title, h("h1", cameraName(id)), h("p.soft", facts.filter(Boolean).join(" · ")));
     patch(

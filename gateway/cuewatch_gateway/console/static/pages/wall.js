@@ -1,7 +1,7 @@
 import { api, now } from "../lib/api.js";
 import { button, empty, every, h, patch } from "../lib/dom.js";
 import { cameraName, may, on, riskOf, siteName, sitesInUse, state } from "../lib/state.js";
-import { counted, siteTime } from "../lib/words.js";
+import { counted, levelOf, siteTime } from "../lib/words.js";
 import { riskBadge, tag } from "../parts/badges.js";
 import { openCameraForm } from "../parts/camera-form.js";
 import { tile } from "../parts/tile.js";
@@ -18,6 +18,7 @@ const worstFirst = (a, b) => rankOf(b) - rankOf(a) || names.compare(cameraName(a
 function siteCard(site, cameras, choosable, choose) {
   const known = cameras.map(({ id }) => riskOf(id).risk).filter((risk) => risk !== null);
   const unknown = cameras.length - known.length;
+  const worst = Math.max(0, ...known);
   const arm = () => {
     const warning = `Disarm ${siteName(site.id)}? Intruders there will raise no incident until it is armed again.`;
     return (!site.armed || confirm(warning)) && api("POST", `/v1/sites/${site.id}/${site.armed ? "disarm" : "arm"}`);
@@ -29,11 +30,12 @@ function siteCard(site, cameras, choosable, choose) {
       disabled: !choosable,
       "aria-pressed": `${chosenSite === site.id}`,
     }),
-    riskBadge(known.length ? Math.max(...known) : null),
+    // A site is not calm while part of it cannot be seen.
+    riskBadge(unknown > 0 && levelOf(worst) === "low" ? null : worst),
     h(
       "p.soft",
       `${siteTime(now(), site.id, "minute")} · ${counted(cameras.length, "camera")}`,
-      unknown > 0 && h("b", ` · ${unknown} unknown`),
+      unknown > 0 && [" · ", h("b", `${unknown} unknown`)],
     ),
     may("operator")
       ? button(site.armed ? "Armed" : "Disarmed", arm, ".switch", {

@@ -34,7 +34,7 @@ function incidentBanner(incident, others, heard) {
       // The second click of a double click would fall on the next incident.
       button("Acknowledge", (click) => click.detail < 2 && acknowledge(incident.id), ".primary", about),
       button("Snooze", () => openSnooze(incident.camera_id, incident.dangers.at(-1)), "", about),
-      others > 0 && button("All…", acknowledgeAll, "", { "aria-label": "Acknowledge all" }),
+      others > 0 && button("Acknowledge all", acknowledgeAll, ".all"),
     ],
     !may("operator") && heard && button("Silence here", () => calling().forEach((one) => hushed.add(keyOf(one)))),
   ];

@@ -3,7 +3,7 @@ import { api } from "../lib/api.js";
 import { button, field, fill, h, options } from "../lib/dom.js";
 import { may, siteName, sitesInUse, state } from "../lib/state.js";
 import { loadLists } from "../lib/stream.js";
-import { capital } from "../lib/words.js";
+import { causeOf } from "../lib/words.js";
 import { openDialog } from "./dialog.js";
 
 function idFor(name) {
@@ -59,7 +59,7 @@ export function openCameraForm(camera) {
             h("img", { src: found.picture, alt: "What the camera sees" }),
             h("p.success", `Connected: ${found.width} × ${found.height}, ${found.codec}.`),
           ]
-        : h("p.problem", h("strong", "Could not connect. "), capital(found.message)),
+        : h("p.problem", h("strong", "Could not connect. "), causeOf(found.message)),
     );
     return works;
   }

@@ -6,11 +6,12 @@ import { incidentTags } from "./incident-row.js";
 import { review } from "./review.js";
 
 const WORTH_SHOWING = 0.05;
+const WORTH_SAYING = 0.5;
 const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(1)}`;
 
 function reasons({ baseline, contributions, interactions, dangers, peak_risk }) {
   const shares = Object.entries(contributions).filter(([, value]) => Math.abs(value) >= WORTH_SHOWING);
-  const pairs = interactions.filter(({ value }) => Math.abs(value) >= WORTH_SHOWING);
+  const pairs = interactions.filter(({ value }) => Math.abs(value) >= WORTH_SAYING);
   return [
     h("h3", `Why the risk reached ${riskText(peak_risk)}`),
     shares.map(([name, value]) =>

@@ -1,5 +1,5 @@
 // A camera's current picture, with what analysis sees drawn over it.
-import { request } from "../lib/api.js";
+import { request, withQuery } from "../lib/api.js";
 import { h, patch, percent, svg } from "../lib/dom.js";
 import { riskOf, state } from "../lib/state.js";
 import { cueName } from "../lib/words.js";
@@ -66,23 +66,27 @@ export function livePicture(cameraId, signal, ...layers) {
   const veil = h("div.veil");
   const frame = h("div.frame", h("div.stage", image, layers, seen), veil);
   let failed = false;
+  let pictured = [];
 
   function update() {
-    const { status, cues } = riskOf(cameraId);
-    patch(seen, image.src && boxes(cues));
+    const { status, risk } = riskOf(cameraId);
+    patch(seen, risk !== null && !failed && boxes(pictured));
     patch(veil, VEILS[status] ?? (failed && "No current picture"));
   }
 
   frame.askedAt = -Infinity;
   frame.reload = async () => {
+    // Analysis runs behind the camera, so its boxes fit only the picture of their own time.
+    const { time, cues } = riskOf(cameraId);
+    const path = withQuery(`/v1/cameras/${cameraId}/picture`, { at: cues.length ? time : null });
     try {
-      const reply = await request("GET", `/v1/cameras/${cameraId}/picture`, undefined, TIMEOUT_MS);
+      const reply = await request("GET", path, undefined, TIMEOUT_MS);
       const old = image.src;
       image.src = URL.createObjectURL(await reply.blob());
       URL.revokeObjectURL(old);
       await image.decode();
       frame.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
-      failed = false;
+      [failed, pictured] = [false, cues];
     } catch {
       failed = true;
       frame.askedAt += 4 * SHORTEST_INTERVAL_MS;

@@ -59,8 +59,9 @@ export function review(judged) {
     s: () => openSnooze(incident.camera_id, incident.kind),
     n: () => note.focus(),
   };
+  // The second click of a double click would judge the next incident.
   const action = (label, key, look, attributes) =>
-    button([label, h("kbd", key.toUpperCase())], keys[key], look, attributes);
+    button([label, h("kbd", key.toUpperCase())], (click) => click.detail < 2 && keys[key](), look, attributes);
 
   function update(latest) {
     if (note.value === (incident?.note ?? "")) note.value = latest.note;
