@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Callable
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -66,7 +67,7 @@ def blur_clip(source: Path, target: Path, find_persons: FindPersons) -> None:
             original = clip.streams.video[0]
             stream = output.add_stream("libx264", original.guessed_rate, options={"preset": "veryfast"})
             stream.height, stream.width = (side // 2 * 2 for side in rgb.shape[:2])
-            stream.codec_context.time_base = original.time_base
+            stream.codec_context.time_base = original.time_base or Fraction(1, 90000)
             for frame in clip.decode(original):
                 at = bisect(times_s, frame.time)
                 nearby = np.concatenate(persons[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS])

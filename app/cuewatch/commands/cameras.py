@@ -44,6 +44,8 @@ def apply(
         )
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise CuewatchError(f"cannot reach the gateway at {redacted(url)} ({type(error).__name__})") from None
+    if answer.status_code == 401:
+        raise CuewatchError(f"the gateway at {redacted(url)} does not know this key")
     content_type = answer.headers.get("Content-Type")
     if content_type == "application/problem+json":
         raise CuewatchError(f"{file}: {answer.json()['detail']}")

@@ -84,10 +84,10 @@ def change_camera(
     gateway: Gate,
     caller: Operator,
     id: str,
-    patch: Annotated[CameraPatch, Body(examples=[{"zones": [_ZONE]}])],  # type: ignore[valid-type]
+    patch: Annotated[CameraPatch, Body(examples=[{"zones": [_ZONE]}])],
 ) -> CameraView:
     """Each key replaces the camera's own value; null inherits again. Operator, but admin for `source` and `site`."""
-    sent = {name: value for name, value in patch if name in patch.model_fields_set}  # type: ignore[attr-defined]
+    sent = {name: value for name, value in patch if name in patch.model_fields_set}
     if sent.keys() & {"source", "site"} and not caller.has("admin"):
         raise HTTPException(403, "Changing `source` or `site` needs the admin role.")
     with gateway.database.write() as session:

@@ -37,12 +37,20 @@ def busy(detail: str, retry_s: int = 1) -> HTTPException:
     return HTTPException(429, detail, {"Retry-After": str(retry_s)})
 
 
+def _described(error: RequestValidationError) -> str:
+    first = error.errors()[0]
+    if first["type"] == "json_invalid" or first["loc"] == ("body",):
+        return "The body must be a JSON object, sent as `Content-Type: application/json`."
+    keyed = [problem | {"loc": problem["loc"][1:]} for problem in error.errors()]
+    return describe(cast(ValidationError, RequestValidationError(keyed)))
+
+
 async def explain(_: Request, error: Exception) -> Response:
     """No answer repeats what was sent, which could be a password."""
     if isinstance(error, HTTPException):
         return _problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
-        return _problem(422, describe(cast(ValidationError, error)))
+        return _problem(422, _described(error))
     if isinstance(error, CuewatchError):
         return _problem(422 if isinstance(error, InputError) else 503, str(error))
     if isinstance(error, DataError):

@@ -47,7 +47,7 @@ class SiteView(View):
 def _views(gateway: Gateway, session: Session, sites: Sequence[SiteRow]) -> list[SiteView]:
     ids, risk = [site.id for site in sites], known_risk(time.time())
     per_site = from_cameras(CameraRow.site, func.count(), func.count(risk), func.max(risk)).group_by(CameraRow.site)
-    totals = {site: rest for site, *rest in session.execute(per_site.where(CameraRow.site.in_(ids)))}
+    totals = {row.site: row[1:] for row in session.execute(per_site.where(CameraRow.site.in_(ids)))}
     ongoing = select(IncidentRow.site, func.count()).filter_by(state="open").group_by(IncidentRow.site)
     open_incidents = dict(session.execute(ongoing).all())
     views = []
