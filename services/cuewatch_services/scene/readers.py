@@ -1,5 +1,5 @@
 """Every cue that the scene service reads."""
 
-from cuewatch_core.cue_service import ReaderKind
+from cuewatch_services.scene.crash import CRASH
 
-READERS: tuple[ReaderKind, ...] = ()
+READERS = (CRASH,)

@@ -1,0 +1,84 @@
+"""The `congestion` cue. Its sightings are the vehicles, with their refined classes and the graph's attention."""
+
+import math
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+from cuewatch_core.cue_service import ReaderKind
+from cuewatch_core.cues import nothing, scored, sighting
+from cuewatch_core.messages import Regions
+from cuewatch_core.networks.store import Networks
+from cuewatch_core.v1.cues_pb2 import Cue
+from cuewatch_services.scene.graph import TOKENS, build_graph, largest, stacked
+from cuewatch_services.scene.graph_network import CLASSES, STATES, read_graphs
+from cuewatch_services.scene.traffic import Traffic, Vehicles
+
+WEIGHTS_FILE = "scene.npz"
+INTERVAL_S = 5.0
+_MIN_DRIVEN = 3
+
+
+class GraphSchedule:
+    """Congestion builds slowly, and only where several vehicles drive."""
+
+    def __init__(self) -> None:
+        self.traffic = Traffic()
+        self._read_s = -math.inf
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.traffic.vehicles.has_driven.sum() >= _MIN_DRIVEN)
+
+    def is_due(self, regions: Regions) -> bool:
+        """Call it for every frame."""
+        frame = regions.frame
+        self.traffic.observe(regions)
+        due = frame.rgb is not None and frame.closes_step and frame.time_s - self._read_s >= INTERVAL_S and self.is_busy
+        if due:
+            self._read_s = frame.time_s
+        return due
+
+
+class CongestionReader:
+    def __init__(self, networks: Networks) -> None:
+        self._networks = networks
+        self._schedule = GraphSchedule()
+        self._score: float | None = None
+        self._by_track: dict[int, tuple[str, float]] = {}
+
+    def observe(self, regions: Regions) -> None:
+        if self._schedule.is_due(regions) and regions.frame.rgb is not None:
+            self._read(regions.frame.rgb, largest(self._schedule.traffic.vehicles))
+
+    def cues(self) -> list[Cue]:
+        if self._score is None or not self._schedule.is_busy:
+            return [nothing("congestion")]
+        now = self._schedule.traffic.vehicles.objects
+        sightings = [
+            sighting(*self._by_track[track_id], xyxy, track_id)
+            for xyxy, track_id in zip(now.xyxy, now.track_ids, strict=True)
+            if track_id in self._by_track
+        ]
+        return [scored("congestion", self._score, sightings=sorted(sightings, key=lambda one: -one.score))]
+
+    def _read(self, rgb: np.ndarray, vehicles: Vehicles) -> None:
+        path = self._networks.weights(WEIGHTS_FILE)
+        graph = build_graph(rgb, vehicles, self._networks.load(TOKENS))
+        reading = read_graphs(_weights(path, path.stat().st_mtime_ns), stacked([graph]))
+        self._score = float(expit(reading.state_logits[0, STATES.index("congestion")]))
+        rows = zip(vehicles.objects.track_ids, reading.class_logits[0], reading.attention[0], strict=True)
+        self._by_track = {track_id: (CLASSES[logits.argmax()], float(share)) for track_id, logits, share in rows}
+
+
+@lru_cache(maxsize=2)
+def _weights(path: Path, changed_ns: int) -> dict[str, np.ndarray]:
+    with np.load(path) as arrays:
+        return {name: values.astype(np.float32) for name, values in arrays.items()}
+
+
+CONGESTION = ReaderKind(
+    ("congestion",), make=lambda rules, networks: CongestionReader(networks), networks=lambda rules: (TOKENS,)
+)

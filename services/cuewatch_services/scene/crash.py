@@ -1,0 +1,75 @@
+"""The `crash` cue."""
+
+from functools import partial
+
+import numpy as np
+
+from cuewatch_core.cue_service import ReaderKind
+from cuewatch_core.cues import nothing, scored, sighting
+from cuewatch_core.messages import Regions
+from cuewatch_core.motion import grey_stack
+from cuewatch_core.networks.store import Networks, NetworkSpec
+from cuewatch_core.v1.cues_pb2 import Cue
+from cuewatch_services.scene.crash_model import Confirmation, CrashModel
+from cuewatch_services.scene.paths import path_features
+from cuewatch_services.scene.sites import PICTURES, Site, SiteFinder
+
+WEIGHTS_FILE = "crash.npz"
+LOOK_SIDE = 160
+LOOK_LENGTHS = 1.5
+LOOKS = NetworkSpec(
+    "timm_features", "timm/efficientnet_b0.ra_in1k", "1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a", (("side", LOOK_SIDE),)
+)
+# Vehicles that score at least this share of the highest are shown as taking part.
+_INVOLVED_SHARE = 0.5
+
+
+def look_features(site: Site, networks: Networks) -> np.ndarray:
+    stack = grey_stack(site.crops(LOOK_LENGTHS, LOOK_SIDE), PICTURES - 2)
+    return networks.load(LOOKS)(stack[None])[0][0]
+
+
+def described(sites: list[Site]) -> list[tuple[Site, np.ndarray]]:
+    """The sites where something moves, with their path features."""
+    return [(site, features) for site in sites if (features := path_features(site)) is not None]
+
+
+def place_of(site: Site) -> np.ndarray:
+    return np.append(site.centre_xy, site.length_px)
+
+
+class CrashReader:
+    def __init__(self, model: CrashModel, networks: Networks) -> None:
+        self._model = model
+        self._networks = networks
+        self._finder = SiteFinder()
+        self._confirmation = Confirmation()
+        self._cue = nothing("crash")
+
+    def observe(self, regions: Regions) -> None:
+        sites = described(self._finder.add(regions))
+        self._cue = self._judge(regions.frame.time_s, sites) if sites else nothing("crash")
+
+    def cues(self) -> list[Cue]:
+        return [self._cue]
+
+    def _judge(self, time_s: float, sites: list[tuple[Site, np.ndarray]]) -> Cue:
+        logits = [self._model.logit(paths, partial(look_features, site, self._networks)) for site, paths in sites]
+        evidence = self._confirmation.evidence(
+            time_s, np.array([place_of(site) for site, _ in sites]), np.array(logits)
+        )
+        chances = [self._model.chance(value) for value in evidence]
+        boxes = [site.vehicle.objects for site, _ in sites]
+        sightings = [
+            sighting(str(box.labels[0]), chance, box.xyxy[0], box.track_ids[0])
+            for chance, box in zip(chances, boxes, strict=True)
+            if chance >= _INVOLVED_SHARE * max(chances)
+        ]
+        return scored("crash", max(chances), threshold=self._model.threshold, sightings=sightings)
+
+
+CRASH = ReaderKind(
+    ("crash",),
+    make=lambda rules, networks: CrashReader(CrashModel.load(networks.weights(WEIGHTS_FILE)), networks),
+    networks=lambda rules: (LOOKS,),
+)

@@ -1,0 +1,64 @@
+"""Turns sites into the chance of a crash: two linear heads for each site, then agreement over time."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+from cuewatch_core.linear import LinearHead
+from cuewatch_core.messages import STEP_S
+
+# Below this logit a vehicle's paths are plainly ordinary, and the network is not asked.
+_ORDINARY = -2.0
+_STEPS = 3
+# A step in which nothing was seen counts as this logit, and none counts for less: a wreck soon lies still.
+NO_EVIDENCE = -1.5
+_LENGTHS_PER_STEP = 0.65
+
+
+@dataclass(frozen=True)
+class CrashModel:
+    paths: LinearHead
+    looks: LinearHead
+    slope: float = 1.0
+    offset: float = 0.0
+    threshold: float = 0.0
+
+    def logit(self, path_features: np.ndarray, look_features: Callable[[], np.ndarray]) -> float:
+        logit = float(self.paths.logits(path_features))
+        return logit if logit < _ORDINARY else (logit + float(self.looks.logits(look_features()))) / 2
+
+    def chance(self, evidence: float) -> float:
+        return float(expit(self.slope * evidence + self.offset))
+
+    def save(self, path: Path) -> None:
+        paths, looks = (np.append(head.weights, head.bias).astype(np.float32) for head in (self.paths, self.looks))
+        np.savez(path, paths=paths, looks=looks, calibration=[self.slope, self.offset, self.threshold])
+
+    @classmethod
+    def load(cls, path: Path) -> "CrashModel":
+        with np.load(path) as arrays:
+            paths, looks = (LinearHead(arrays[name][:-1], float(arrays[name][-1])) for name in ("paths", "looks"))
+            return cls(paths, looks, *arrays["calibration"].tolist())
+
+
+class Confirmation:
+    """A crash goes on for a second or two in one place. A tracking slip is over in one step."""
+
+    def __init__(self) -> None:
+        self._earlier: deque[tuple[float, np.ndarray, np.ndarray]] = deque(maxlen=_STEPS - 1)
+
+    def evidence(self, time_s: float, places: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        """Each site's mean with the best near it in the steps before. `places` (n, 3) has x, y and length."""
+        total = own = np.logaddexp(logits, NO_EVIDENCE) - NO_EVIDENCE
+        for earlier_s, earlier_places, earlier in self._earlier:
+            steps_ago = (time_s - earlier_s) / STEP_S
+            reach = _LENGTHS_PER_STEP * (1 + steps_ago) * np.maximum(places[:, None, 2], earlier_places[:, 2])
+            near = np.linalg.norm(places[:, None, :2] - earlier_places[:, :2], axis=2) < reach
+            if steps_ago < _STEPS:
+                total = total + (near * earlier).max(axis=1)
+        self._earlier.append((time_s, places, own))
+        return NO_EVIDENCE + total / _STEPS

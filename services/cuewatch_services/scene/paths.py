@@ -1,0 +1,112 @@
+"""Follows points on a vehicle. In traffic their paths are straight; in a crash they bend, brake and scatter."""
+
+import cv2
+import numpy as np
+
+from cuewatch_core.objects import areas, intersections
+from cuewatch_core.pictures import size_of
+from cuewatch_services.scene.sites import PICTURES, Site
+
+# Crops are scaled so that every vehicle is this many pixels long. The pixel figures below are on that scale.
+_LENGTH = 48
+_SIDE = 128
+_REACH = 28
+_STARTS = np.mgrid[-_REACH : _REACH + 1 : 4, -_REACH : _REACH + 1 : 4].reshape(2, -1).T + _SIDE // 2
+_MIN_CHANGE = 5
+_MIN_POINTS = 4
+_LOST_ERROR = 40.0
+_TRUSTED_SHARE = 0.6
+_USUAL_INTERVAL_S = 2 / 15
+_SHARP_LENGTH_PX = 64
+
+
+def path_features(site: Site) -> np.ndarray | None:
+    """None if next to nothing on the vehicle moves."""
+    points, errors = follow_points(site.crops(_SIDE / _LENGTH, _SIDE))
+    on_vehicle = _on_vehicle(points, site)
+    if on_vehicle.sum() < _MIN_POINTS:
+        return None
+    points, errors = points[on_vehicle], errors[on_vehicle]
+    worst = errors.max(axis=1)
+    trusted = points[worst <= np.quantile(worst, _TRUSTED_SHARE)]
+    steps = np.diff(trusted, axis=1) * (_USUAL_INTERVAL_S / np.diff(site.burst.times_s))[:, None]
+    box = site.vehicle.objects
+    circumstances = [
+        np.log(errors.mean() + 0.1),
+        np.log(len(points)),
+        site.changed_share,
+        site.vehicle.is_moving[0],
+        min(1.0, intersections(box.xyxy, site.burst.persons.xyxy).sum() / areas(box.xyxy)[0]),
+        site.camera_speed,
+        box.labels[0] == "motorcycle",
+        np.log(min(site.length_px, _SHARP_LENGTH_PX)),
+    ]
+    figures = [*describe_steps(steps).values(), *_deformation(trusted[:, PICTURES // 2], steps), *circumstances]
+    return np.array(figures, np.float32)
+
+
+def follow_points(crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Paths (n, PICTURES, 2), from the crop's centre, of points that move; and each step's error in grey levels."""
+    middle = PICTURES // 2
+    changes = [cv2.absdiff(crops[middle], crops[beside]) for beside in (middle - 1, middle + 1)]
+    moving = cv2.blur(np.minimum(*changes), (5, 5))[_STARTS[:, 1], _STARTS[:, 0]] > _MIN_CHANGE
+    points = np.repeat(_STARTS[None, moving], PICTURES, axis=0).astype(np.float32)
+    errors = np.zeros((PICTURES - 1, moving.sum()), np.float32)
+    # Outwards from the middle, so that errors add up over half as many steps.
+    outwards = [(now, now + 1) for now in range(middle, PICTURES - 1)] + [
+        (now, now - 1) for now in range(middle, 0, -1)
+    ]
+    for step, (start, end) in enumerate(outwards if moving.any() else ()):
+        points[end], found, error = cv2.calcOpticalFlowPyrLK(
+            crops[start], crops[end], points[start], None, winSize=(9, 9), maxLevel=2
+        )
+        errors[step] = np.where(found, error, _LOST_ERROR).ravel()
+    return points.swapaxes(0, 1) - _SIDE // 2, errors.T
+
+
+def _on_vehicle(points: np.ndarray, site: Site) -> np.ndarray:
+    """Not past the picture's edge, and not on someone who walks in front. A rider is part of a motorcycle."""
+    places = (site.centre_xy + points * site.length_px / _LENGTH) / size_of(site.burst.greys[-1])
+    inside = ((places > 0) & (places < 1)).all(axis=(1, 2))
+    if site.vehicle.objects.labels[0] == "motorcycle":
+        return inside
+    last, persons = places[:, -1, None], site.burst.persons.xyxy
+    return inside & ~((last > persons[:, :2]) & (last < persons[:, 2:])).all(axis=2).any(axis=1)
+
+
+def describe_steps(steps: np.ndarray) -> dict[str, float]:
+    """What the typical point does, from steps (n, PICTURES - 1, 2). Mostly logarithms, with a floor for noise."""
+    speeds, changes, half = _size(steps), np.diff(steps, axis=1), steps.shape[1] // 2
+
+    def typical(values: np.ndarray, noise: float) -> float:
+        return float(np.log(np.median(values) + noise))
+
+    def sine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        across = first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]
+        return np.abs(across) / (_size(first) * _size(second) + 0.5)
+
+    return {
+        "speed": typical(speeds.mean(axis=1), 0.3),
+        "acceleration": typical(_size(changes).mean(axis=1), 0.1),
+        "jerk": typical(_size(np.diff(changes, axis=1)).mean(axis=1), 0.1),
+        "bounce": typical(np.abs(changes[..., 1]).mean(axis=1), 0.05),
+        "velocity change": typical(_size(steps[:, -1] - steps[:, 0]), 0.1),
+        "speeding up": typical((speeds[:, -1] + 0.5) / (speeds[:, 0] + 0.5), 0),
+        "turn": typical(sine(steps[:, 0], steps[:, -1]), 0.03),
+        "wobble": typical(sine(steps[:, :-1], steps[:, 1:]).mean(axis=1), 0.03),
+        "headway": float(_size(np.median(steps.sum(axis=1), axis=0)) / (np.median(speeds.sum(axis=1)) + 0.5)),
+        "shove": typical(_size(np.median(steps[:, half:].sum(axis=1) - steps[:, :half].sum(axis=1), axis=0)), 0.2),
+    }
+
+
+def _deformation(places: np.ndarray, steps: np.ndarray) -> list[float]:
+    """Spin, spread, and what no movement of one body explains."""
+    design, moves = np.column_stack([places, np.ones(len(places))]), steps.sum(axis=1)
+    # Damped, since a few points in a row fix no rotation.
+    fit = np.linalg.solve(design.T @ design + np.diag([50, 50, 1e-3]), design.T @ moves)
+    spin, spread, rest = fit[0, 1] - fit[1, 0], fit[0, 0] + fit[1, 1], _size(moves - design @ fit).mean()
+    return [np.log(abs(spin) + 0.02), np.clip(spread, -0.5, 0.5), np.log(rest + 0.1)]
+
+
+def _size(vectors: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(vectors, axis=-1)

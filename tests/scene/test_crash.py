@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import cuewatch
+from cuewatch_core.messages import Frame, Regions
+from cuewatch_core.objects import Objects
+from cuewatch_core.settings import Rules
+from cuewatch_core.v1.cues_pb2 import CUE_STATE_NOTHING
+from cuewatch_services.scene.crash import CRASH, described
+from cuewatch_services.scene.crash_model import NO_EVIDENCE, Confirmation
+from cuewatch_services.scene.paths import describe_steps, follow_points
+from cuewatch_services.scene.sites import MAX_SITES, SiteFinder
+from tests.scene.roads import NoNetworks, cues_of, road, straight
+
+HERE, FAR = np.array([[100.0, 100, 40]]), np.array([[500.0, 100, 40]])
+
+
+def sites_by_step(regions):
+    finder = SiteFinder()
+    return [sites for one in regions if (sites := finder.add(one))]
+
+
+def test_a_driving_car_is_looked_at_and_a_parked_one_is_not():
+    steps = sites_by_step(road(straight((20, 40), (8, 0)), straight((150, 160), (0, 0))))
+    assert [[site.vehicle.objects.track_ids[0] for site in sites] for sites in steps] == [[1]] * 4
+
+
+def test_someone_walking_past_a_parked_van_costs_no_look():
+    walker, van = straight((90, 108), (3, 0), count=41), straight((150, 100), (0, 0), count=41)
+    assert sites_by_step(road(van, walker, labels=["truck", "person"])) == []
+
+
+def test_a_panning_camera_does_not_make_a_parked_car_move():
+    assert sites_by_step(road(straight((200, 100), (0, 0)), pan_px=1)) == []
+
+
+def test_busy_traffic_gets_a_bounded_number_of_looks():
+    cars = [straight((x, y), (6, 0), count=9) for x in (10, 100, 190) for y in (20, 100, 180)]
+    assert [len(sites) for sites in sites_by_step(road(*cars))] == [MAX_SITES] * 2
+
+
+@pytest.mark.parametrize("pan_px", [0, 1])
+def test_points_follow_the_car_over_the_ground(pan_px):
+    site = sites_by_step(road(straight((100, 100), (5, 2)), pan_px=pan_px))[-1][0]
+    points, _ = follow_points(site.crops(128 / 48, 128))
+    assert np.median(np.diff(points, axis=1), axis=(0, 1)) == pytest.approx((5, 2), abs=0.3)
+
+
+def test_pictures_from_before_a_gap_are_not_compared_with_those_after():
+    before, after = road(straight((20, 40), (8, 0), count=4)), road(straight((200, 40), (8, 0), count=4), start_s=9)
+    frames = [replace(one, frame=replace(one.frame, closes_step=True)) for one in (*before, *after)]
+    assert sites_by_step(frames) == []
+
+
+def test_a_knock_sideways_turns_and_brakes_and_steady_driving_does_neither():
+    steady = describe_steps(np.array([[(6.0, 1)] * 4]))
+    knocked = describe_steps(np.array([[(6.0, 1), (6, 1), (1, 3), (0, 2)]]))
+    assert knocked["turn"] > steady["turn"] + 2
+    assert knocked["speeding up"] < steady["speeding up"] == 0
+
+
+@given(st.integers(0, 1000))
+def test_a_mirrored_road_is_described_the_same(seed):
+    steps = np.random.default_rng(seed).normal(0, 4, (6, 4, 2))
+    assert describe_steps(steps * (-1, 1)) == pytest.approx(describe_steps(steps))
+
+
+@given(st.integers(0, 1000))
+def test_any_movement_gives_finite_features(seed):
+    jolts = np.random.default_rng(seed).integers(-9, 10, (5, 2))
+    for sites in sites_by_step(road((np.cumsum(jolts, axis=0) + np.array([10, 10])).clip(0))):
+        assert all(np.isfinite(features).all() for _, features in described(sites))
+
+
+def last_evidence(*steps):
+    confirmation = Confirmation()
+    return [confirmation.evidence(time_s, place, np.array([4.0]))[0] for time_s, place in steps][-1]
+
+
+def test_evidence_adds_up_only_in_one_place_and_one_moment():
+    alone = last_evidence((0, HERE))
+    assert last_evidence((0, HERE), (0.5, HERE), (1, HERE)) == pytest.approx(4, abs=0.01)
+    assert last_evidence((0, FAR), (0.5, FAR), (1, HERE)) == alone < 0.5
+    assert last_evidence((0, HERE), (0.5, HERE), (9, HERE)) == alone
+
+
+@given(st.lists(st.floats(-30, 30), min_size=1, max_size=8))
+def test_evidence_stays_between_none_and_the_best_step(logits):
+    confirmation = Confirmation()
+    for step, logit in enumerate(logits):
+        evidence = confirmation.evidence(step / 2, HERE, np.array([logit]))[0]
+        assert NO_EVIDENCE <= evidence <= np.logaddexp(max(logits), NO_EVIDENCE) + 1e-9
+
+
+def test_steady_driving_stays_far_below_the_threshold_without_a_network(networks):
+    cues = cues_of(CRASH.make(Rules(), NoNetworks(networks)), road(straight((20, 100), (12, 0))))
+    assert 0 < cues[-1].score < 0.1 < cues[-1].threshold
+
+
+@pytest.mark.parametrize("rgb", [None, np.zeros((1, 1, 3), np.uint8), np.zeros((240, 320, 3), np.uint8)])
+def test_a_still_or_a_tick_shows_no_crash(networks, rgb):
+    car = Objects(np.array([[0, 0, 1.0, 1]]), np.ones(1), np.array(["car"]), np.ones(1, int))
+    still = Regions(Frame("road", 0, rgb, closes_step=True, still=True, last=True), car, detected=True)
+    assert [cue.state for cue in cues_of(CRASH.make(Rules(), NoNetworks(networks)), [still])] == [CUE_STATE_NOTHING]
+
+
+@pytest.mark.slow
+def test_a_scan_reports_a_collision_and_not_the_same_junction_at_peace(data):
+    """The weights have seen both clips: this checks the path through the product, not accuracy."""
+    crash, calm = (cuewatch.scan(data / "video/road" / name) for name in ("crash_choque1.mp4", "calm_no_choque11.mp4"))
+    assert [incident.kind for incident in crash.incidents] == ["crash"]
+    assert calm.incidents == []
+    assert 0 < calm.cue_peaks["crash"] < 0.5
+
+
+def test_nothing_is_judged_while_the_camera_swings():
+    assert sites_by_step(road(straight((150, 100), (6, 2)), pan_px=5)) == []

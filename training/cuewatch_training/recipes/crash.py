@@ -1,0 +1,85 @@
+"""The crash model. `eval` compares it with simpler ones; `cuewatch eval scene` has the object graph's figures."""
+
+import json
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from cuewatch_core.errors import InputError
+from cuewatch_services.scene.crash import WEIGHTS_FILE
+from cuewatch_training import out_of_fold
+from cuewatch_training.datasets.manifest import NORMAL, load_examples
+from cuewatch_training.linear import fit_calibration
+from cuewatch_training.metrics import FOLDS, auc, fold_of, group_interval
+from cuewatch_training.recipes import Job
+from cuewatch_training.scene import crash_fit
+from cuewatch_training.scene.crash_clips import Clip, read_clip
+
+_RIVALS = {
+    "track kinematics": "boxes",
+    "network on frame differences": "differences",
+    "network on grey stacks": "looks",
+    "point paths": "paths",
+}
+
+
+def train(job: Job) -> None:
+    clips = _clips(job, rivals=False)
+    evidence = crash_fit.held_out_evidence(clips, crash_fit.default_scorer, job.seed)
+    peaks, truth = crash_fit.peaks_of(evidence), np.array([clip.is_crash for clip in clips])
+    looked_at = np.array([bool(clip.steps) for clip in clips])
+    slope, offset = fit_calibration(peaks[looked_at], truth[looked_at])
+    model = replace(crash_fit.fit_model(clips), slope=slope, offset=offset)
+    replace(model, threshold=model.chance(crash_fit.alarm_level(peaks[~truth]))).save(job.out / WEIGHTS_FILE)
+    series = {
+        clip.example.path: [(time_s, model.chance(steps[time_s]) if time_s in steps else 0) for time_s in clip.times_s]
+        for clip, steps in zip(clips, evidence, strict=True)
+    }
+    out_of_fold.save(job, "crash", series, [model.chance(level) for level in _fold_levels(clips, peaks, job.seed)])
+    print(f"Wrote {job.out / WEIGHTS_FILE}\nOn groups held out: {json.dumps(_figures(clips, peaks, job.seed))}")
+
+
+def evaluate(job: Job) -> None:
+    clips = _clips(job, rivals=True)
+    fits = {name: partial(crash_fit.single_scorer, kind) for name, kind in _RIVALS.items()}
+    table = {}
+    for name, fit in {**fits, "default": partial(crash_fit.default_scorer)}.items():
+        table[name] = _figures(clips, crash_fit.peaks_of(crash_fit.held_out_evidence(clips, fit, job.seed)), job.seed)
+        print(f"{name}: {json.dumps(table[name])}")
+    (job.out / "crash.json").write_text(json.dumps(table, indent=2), encoding="utf-8")
+
+
+def _clips(job: Job, *, rivals: bool) -> list[Clip]:
+    examples = load_examples(job.data, "video")
+    if not any(example.label == "crash" for example in examples):
+        raise InputError(f"{job.data}: no video is labelled 'crash'")
+    clips = [read_clip(example, job, rivals=rivals) for example in examples]
+    for is_crash, kind in ((True, "crashes"), (False, "ordinary traffic")):
+        if len({fold_of(one.example.group, job.seed) for one in clips if one.steps and one.is_crash == is_crash}) < 2:
+            raise InputError(f"{job.data}: it needs {kind}, with vehicles that move, from more cameras (groups)")
+    return clips
+
+
+def _fold_levels(clips: list[Clip], peaks: np.ndarray, seed: int) -> np.ndarray:
+    folds = np.array([fold_of(clip.example.group, seed) for clip in clips])
+    ordinary = np.array([not clip.is_crash for clip in clips])
+    return np.array([crash_fit.alarm_level(peaks[ordinary & (folds != fold)]) for fold in range(FOLDS)])
+
+
+def _figures(clips: list[Clip], peaks: np.ndarray, seed: int) -> dict[str, object]:
+    """AUC is within the sources that have crashes, since telling a road from a shop is no skill."""
+    truth, groups = np.array([clip.is_crash for clip in clips]), np.array([clip.example.group for clip in clips])
+    alarms = peaks >= _fold_levels(clips, peaks, seed)[[fold_of(group, seed) for group in groups]]
+    sources = np.array([clip.example.source for clip in clips])
+    alike = np.flatnonzero(np.isin(sources, sources[truth]))
+    interval = group_interval(lambda rows: auc(truth[alike[rows]], peaks[alike[rows]]), groups[alike].tolist(), seed)
+    return {
+        "auc": round(auc(truth[alike], peaks[alike]), 3),
+        "auc_interval": [round(end, 3) for end in interval],
+        "crashes": int(truth.sum()),
+        "caught": int(alarms[truth].sum()),
+        "normal": sum(clip.example.label == NORMAL for clip in clips),
+        "others": int((~truth).sum()),
+        "false_alarms": [clips[row].example.path.name for row in np.flatnonzero(alarms & ~truth)],
+    }

@@ -1,0 +1,1 @@
+"""Training for the scene service: the crash model and the object graph."""

@@ -1,0 +1,87 @@
+"""Fits the crash model from labels on whole clips, and scores clips as the reader does."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from cuewatch_core.linear import LinearHead
+from cuewatch_services.scene.crash_model import NO_EVIDENCE, Confirmation, CrashModel
+from cuewatch_training.linear import fit_head
+from cuewatch_training.metrics import FOLDS, fold_of, threshold_at
+from cuewatch_training.scene.crash_clips import Clip, Step
+
+Scorer = Callable[[Step], np.ndarray]
+"""The logit of each site."""
+Evidence = dict[float, float]
+"""By time, for the steps of one clip that have sites."""
+_STRENGTHS = {"paths": 0.2, "boxes": 0.2, "looks": 0.001, "differences": 0.001}
+_MAX_SITES_PER_CLIP = 20
+# Ordinary traffic from the sources that the crashes came from, against all else. Without it, "a road" would do.
+_SAME_SOURCE_WEIGHT = 1.5
+_CRASH_WEIGHT = 0.5
+_FALSE_POSITIVE_RATE = 0.002
+_TAIL = 10
+
+
+def fit_kind(clips: Sequence[Clip], kind: str) -> LinearHead:
+    """A crash clip does not say which vehicle crashed. Take the busiest in each step, then the one that scores most."""
+    steps = [(clip, step) for clip in clips for step in clip.steps]
+    sources = {clip.example.source for clip in clips if clip.is_crash}
+    chosen = [[0] if clip.is_crash else list(range(len(step.places))) for clip, step in steps]
+    owners = [clip for (clip, _), rows in zip(steps, chosen, strict=True) for _ in rows]
+    truth = np.array([clip.is_crash for clip in owners])
+    _, clip_numbers, sizes = np.unique([id(clip) for clip in owners], return_inverse=True, return_counts=True)
+    weights = np.minimum(1, _MAX_SITES_PER_CLIP / sizes[clip_numbers])
+    alike = ~truth & np.array([clip.example.source in sources for clip in owners])
+    if alike.any() and (others := weights[~truth & ~alike].sum()):
+        weights[alike] *= _SAME_SOURCE_WEIGHT * others / weights[alike].sum()
+    weights[truth] *= _CRASH_WEIGHT * weights[~truth].sum() / weights[truth].sum()
+
+    def fit(chosen: list[list[int]]) -> LinearHead:
+        features = np.vstack([step.features[kind][rows] for (_, step), rows in zip(steps, chosen, strict=True)])
+        return fit_head(features, truth, weights, _STRENGTHS[kind])
+
+    first = fit(chosen)
+    best = [[int(first.logits(step.features[kind]).argmax())] for _, step in steps]
+    return fit([one if clip.is_crash else rows for (clip, _), one, rows in zip(steps, best, chosen, strict=True)])
+
+
+def fit_model(clips: Sequence[Clip]) -> CrashModel:
+    return CrashModel(fit_kind(clips, "paths"), fit_kind(clips, "looks"))
+
+
+def default_scorer(clips: Sequence[Clip]) -> Scorer:
+    model = fit_model(clips)
+
+    def logits(step: Step) -> np.ndarray:
+        sites = zip(step.features["paths"], step.features["looks"], strict=True)
+        return np.array([model.logit(paths, partial(np.asarray, looks)) for paths, looks in sites])
+
+    return logits
+
+
+def single_scorer(kind: str, clips: Sequence[Clip]) -> Scorer:
+    head = fit_kind(clips, kind)
+    return lambda step: head.logits(step.features[kind])
+
+
+def held_out_evidence(clips: Sequence[Clip], fit: Callable[[Sequence[Clip]], Scorer], seed: int) -> list[Evidence]:
+    folds = [fold_of(clip.example.group, seed) for clip in clips]
+    scorers = [fit([clip for clip, own in zip(clips, folds, strict=True) if own != fold]) for fold in range(FOLDS)]
+    return [_evidence(clip, scorers[fold]) for clip, fold in zip(clips, folds, strict=True)]
+
+
+def _evidence(clip: Clip, scorer: Scorer) -> Evidence:
+    confirm = Confirmation().evidence
+    return {step.time_s: float(confirm(step.time_s, step.places, scorer(step)).max()) for step in clip.steps}
+
+
+def peaks_of(evidence: Sequence[Evidence]) -> np.ndarray:
+    return np.array([max(steps.values(), default=NO_EVIDENCE) for steps in evidence])
+
+
+def alarm_level(ordinary_peaks: np.ndarray) -> float:
+    """Past the ordinary clips by the mean excess of their highest few, since a new camera may top them all."""
+    highest = np.sort(ordinary_peaks)[-_TAIL - 1 :]
+    return threshold_at(ordinary_peaks, _FALSE_POSITIVE_RATE) + float((highest - highest[0]).sum() / _TAIL)
