@@ -12,8 +12,23 @@ import structlog
 from cuewatch_core.errors import CuewatchError, SettingsError
 
 _RETRY_S = 1.0
+_QUIET_S = 30.0
 Result = TypeVar("Result")
 log = structlog.get_logger()
+
+
+class _Seldom(logging.Filter):
+    """While a broker is away, its client says so many times a second."""
+
+    def __init__(self) -> None:
+        self._quiet_until_s: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        line = record.name, record.lineno
+        if record.name.startswith("kafka.") and record.created < self._quiet_until_s.get(line, 0):
+            return False
+        self._quiet_until_s[line] = record.created + _QUIET_S
+        return True
 
 
 def log_as_json(service: str) -> None:
@@ -34,6 +49,7 @@ def log_as_json(service: str) -> None:
     handler = logging.StreamHandler()
     renderers = [structlog.stdlib.ProcessorFormatter.remove_processors_meta, structlog.processors.JSONRenderer()]
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(processors=renderers, foreign_pre_chain=shared))
+    handler.addFilter(_Seldom())
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     # It warns whenever another thread has held the interpreter for a tenth of a second.
     logging.getLogger("kafka.net.selector").setLevel(logging.ERROR)

@@ -29,7 +29,7 @@ class WantedCameras:
 
     def __init__(self, kafka: KafkaSettings) -> None:
         self.wanted: dict[str, tuple[CameraConfig, str]] = {}
-        self.picture = Previews(kafka).latest
+        self.picture = Previews(kafka).picture
 
     def watch(self, camera_id: str, source: str, rules: Rules, site: str) -> None:
         self.wanted[camera_id] = camera_config(camera_id, rules, site), source

@@ -114,7 +114,9 @@ class Member:
 
     def _poll(self, role: Role, timeout_ms: int) -> None:
         _POLLED.set_to_current_time()
-        batches = self._consumer.poll(timeout_ms)
+        if not self._is_joined():
+            return
+        batches = {} if self._rebalances.happened.is_set() else self._consumer.poll(timeout_ms)
         if self._rebalances.happened.is_set():
             self._rebalances.happened.clear()
             self._reassign(role)
@@ -125,6 +127,16 @@ class Member:
                 self._deliver(role, topic, raw)
             self._next[place] = records[-1].offset + 1
             _READ.labels(topic.stem).inc(len(records))
+
+    def _is_joined(self) -> bool:
+        """kafka-python 3.0 notices the end of a join only during a poll. If it ends between two, the client joins
+        again or, after a broker's restart, stays out of the group for ever. So we see each join through ourselves.
+        """
+        coordinator = self._consumer._coordinator
+        if not (coordinator.rejoining or coordinator.need_rejoin()):
+            return True
+        coordinator.request_rejoin()
+        return bool(coordinator.ensure_active_group(timeout_ms=5000))
 
     def _deliver(self, role: Role, topic: Topic, raw: Any) -> None:
         key = key_of(raw)
