@@ -1,0 +1,1 @@
+"""Training of the behaviour service's models."""
