@@ -20,7 +20,7 @@ FACE_NETWORK = NetworkSpec(
 )
 _SIDE = 192
 _ANCHORS_A_ROW = 48
-_MIN_SCORE = 0.6
+_MIN_SCORE = 0.5
 _PERSONS_PER_S = 1.0
 # The face is then about 16 pixels high.
 _MIN_LENGTH_PX = 128
@@ -31,8 +31,9 @@ def head_square(xyxy_px: np.ndarray) -> Square:
     x1, y1, x2, y2 = xyxy_px
     if x2 - x1 > y2 - y1:
         return square_around(xyxy_px, 1.2)
-    side = max(1.4 * (x2 - x1), 0.5 * (y2 - y1))
-    return Square(np.array([(x1 + x2) / 2, y1 + 0.35 * side]), side)
+    # This model is made for distant faces, and does worse on a tight crop.
+    side = max(2.4 * (x2 - x1), 0.85 * (y2 - y1))
+    return Square(np.array([(x1 + x2) / 2, y1 + 0.2 * side]), side)
 
 
 def find_faces(networks: Networks, rgb: np.ndarray, squares: list[Square]) -> list[Sighting | None]:
@@ -53,22 +54,22 @@ class FaceReader:
         self._networks = networks
         self._turns = Turns(_PERSONS_PER_S, _MIN_LENGTH_PX)
         self._scores: dict[int, float] = {}
-        self._fresh: list[Sighting] = []
+        self.fresh: list[Sighting] = []
 
     def observe(self, regions: Regions) -> None:
         rgb, persons, in_view = regions.frame.rgb, self._turns.take(regions), regions.tracks.track_ids.tolist()
         self._scores = {track_id: score for track_id, score in self._scores.items() if track_id in in_view}
-        self._fresh = []
+        self.fresh = []
         if rgb is not None and len(persons):
             faces = find_faces(self._networks, rgb, [head_square(box) for box in to_pixels(persons.xyxy, rgb)])
-            self._fresh = [face for face in faces if face is not None]
+            self.fresh = [face for face in faces if face is not None]
             for track_id, face in zip(persons.track_ids.tolist(), faces, strict=True):
                 self._scores[track_id] = 0.0 if face is None else face.score
 
     def cues(self) -> list[Cue]:
         """A score lasts until that person's next turn, but a box would soon be in the wrong place."""
         score = max(self._scores.values(), default=0.0)
-        return [scored("face", score, sightings=self._fresh) if score else nothing("face")]
+        return [scored("face", score, sightings=self.fresh) if score else nothing("face")]
 
 
 FACE = ReaderKind(("face",), make=lambda rules, networks: FaceReader(networks), networks=lambda rules: (FACE_NETWORK,))

@@ -2,5 +2,6 @@
 
 from cuewatch_services.pose_fusion.faces import FACE
 from cuewatch_services.pose_fusion.fall import FALL
+from cuewatch_services.pose_fusion.posture import POSTURE
 
-READERS = (FALL, FACE)
+READERS = (FALL, POSTURE, FACE)

@@ -1,6 +1,7 @@
 """Shares a fixed number of looks a second among the persons in view, so that a crowd costs no more than a few."""
 
 import math
+from itertools import count
 
 import numpy as np
 
@@ -18,7 +19,8 @@ class Turns:
         self._min_length_px = min_length_px
         self._allowance = 0.0
         self._time_s = -math.inf
-        self._looked_s: dict[int, float] = {}
+        self._looks = count(1)
+        self._last_looks: dict[int, int] = {}
 
     def take(self, regions: Regions) -> Objects:
         """Whom to look at in this frame: once a step, those who have waited longest, and of them the largest."""
@@ -27,12 +29,12 @@ class Turns:
             return Objects()
         earned = self._per_second * (frame.time_s - self._time_s)
         self._allowance, self._time_s = min(self._allowance + earned, self._per_second * _SAVED_UP_S), frame.time_s
-        self._looked_s = {key: self._looked_s.get(key, -math.inf) for key in persons.track_ids.tolist()}
+        self._last_looks = {key: self._last_looks.get(key, 0) for key in persons.track_ids.tolist()}
         boxes_px = to_pixels(persons.xyxy, frame.rgb)
         lengths_px = (boxes_px[:, 2:] - boxes_px[:, :2]).max(axis=1)
-        order = np.lexsort((-lengths_px, [self._looked_s[key] for key in persons.track_ids.tolist()]))
-        count = _LOOKS_AT_A_STILL if frame.still else int(self._allowance)
-        chosen = persons[order[lengths_px[order] >= self._min_length_px][:count]]
+        order = np.lexsort((-lengths_px, [self._last_looks[key] for key in persons.track_ids.tolist()]))
+        allowed = _LOOKS_AT_A_STILL if frame.still else int(self._allowance)
+        chosen = persons[order[lengths_px[order] >= self._min_length_px][:allowed]]
         self._allowance -= len(chosen)
-        self._looked_s |= dict.fromkeys(chosen.track_ids.tolist(), frame.time_s)
+        self._last_looks |= {key: next(self._looks) for key in chosen.track_ids.tolist()}
         return chosen

@@ -1,0 +1,66 @@
+"""What both branches of the posture model see of a person. Training collects its examples through the same class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cuewatch_core.messages import Regions
+from cuewatch_core.networks.store import Networks, NetworkSpec
+from cuewatch_core.pictures import size_of, to_pixels
+from cuewatch_services.pose_fusion.crops import square_around
+from cuewatch_services.pose_fusion.landmarks import body_square, read_poses
+from cuewatch_services.pose_fusion.turns import Turns
+
+_CROP_SIDE = 128
+TRUNK_NETWORK = NetworkSpec(
+    "efficientnet_trunk",
+    "timm/efficientnet_b0.ra_in1k",
+    "1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a",
+    (("side", _CROP_SIDE),),
+)
+_CROP_MARGIN = 1.1
+_PERSONS_PER_S = 3.0
+_MIN_LENGTH_PX = 64
+
+
+@dataclass(frozen=True)
+class Body:
+    track_id: int
+    xyxy: np.ndarray
+    activations: np.ndarray
+    """(4, 4, 192), from the frozen part of EfficientNet-B0."""
+    landmarks: np.ndarray | None
+    """(33, 2) in fractions of the picture; None where BlazePose saw nobody."""
+    skeleton: np.ndarray | None
+    """The same as 66 values that depend on neither place nor size."""
+
+
+class BodySampler:
+    def __init__(self, networks: Networks) -> None:
+        self._networks = networks
+        self._turns = Turns(_PERSONS_PER_S, _MIN_LENGTH_PX)
+
+    def sample(self, regions: Regions) -> list[Body]:
+        rgb, persons = regions.frame.rgb, self._turns.take(regions)
+        if rgb is None or not len(persons):
+            return []
+        boxes_px = to_pixels(persons.xyxy, rgb)
+        poses = read_poses(self._networks, rgb, [body_square(box) for box in boxes_px])
+        crops = np.stack([square_around(box, _CROP_MARGIN).cut(rgb, _CROP_SIDE) for box in boxes_px])
+        (activations,) = self._networks.load(TRUNK_NETWORK)(crops)
+        return [
+            Body(
+                int(persons.track_ids[row]),
+                persons.xyxy[row],
+                activations[row],
+                landmarks=None if points is None else points / size_of(rgb),
+                skeleton=None if points is None else skeleton_of(points),
+            )
+            for row, points in enumerate(poses)
+        ]
+
+
+def skeleton_of(points_xy: np.ndarray) -> np.ndarray:
+    """Centred, and scaled so that the body's longer side runs from -0.5 to 0.5."""
+    low, high = points_xy.min(axis=0), points_xy.max(axis=0)
+    return ((points_xy - (low + high) / 2) / max((high - low).max(), 1e-6)).ravel().astype(np.float32)

@@ -1,0 +1,73 @@
+"""The `posture` cue: how abnormal people's postures look. Its sightings carry their landmarks."""
+
+from collections import deque
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from cuewatch_core.cue_service import ReaderKind
+from cuewatch_core.cues import nothing, scored, sighting
+from cuewatch_core.messages import Regions
+from cuewatch_core.networks.store import Networks
+from cuewatch_core.objects import Objects
+from cuewatch_core.v1.cues_pb2 import Cue
+from cuewatch_services.pose_fusion.bodies import TRUNK_NETWORK, Body, BodySampler
+from cuewatch_services.pose_fusion.landmarks import POSE_NETWORK
+from cuewatch_services.pose_fusion.posture_model import WEIGHTS_FILE, PostureModel
+
+_SMOOTHED_READINGS = 4
+
+
+@lru_cache(maxsize=1)
+def _shared_model(path: Path, changed_ns: int) -> PostureModel:
+    with np.load(path) as arrays:
+        return PostureModel(arrays)
+
+
+class TrackSmoother:
+    def __init__(self) -> None:
+        self._readings: dict[int, deque[float]] = {}
+
+    def update(self, in_view: Iterable[int], readings: Iterable[tuple[int, float]]) -> dict[int, float]:
+        """The mean of the latest readings of each track that is in view and has any."""
+        self._readings = {key: self._readings.get(key, deque(maxlen=_SMOOTHED_READINGS)) for key in in_view}
+        for track_id, chance in readings:
+            self._readings[track_id].append(chance)
+        return {track_id: fmean(chances) for track_id, chances in self._readings.items() if chances}
+
+
+class PostureReader:
+    def __init__(self, networks: Networks) -> None:
+        path = networks.weights(WEIGHTS_FILE)
+        self._model = _shared_model(path, path.stat().st_mtime_ns)
+        self._sampler = BodySampler(networks)
+        self._smoother = TrackSmoother()
+        self._persons = Objects()
+        self._bodies: list[Body] = []
+
+    def observe(self, regions: Regions) -> None:
+        self._persons, self._bodies = regions.tracks.persons, self._sampler.sample(regions)
+
+    def cues(self) -> list[Cue]:
+        chances = self._model.chances(self._bodies).tolist() if self._bodies else []
+        track_ids = self._persons.track_ids.tolist()
+        scores = self._smoother.update(track_ids, zip([body.track_id for body in self._bodies], chances, strict=True))
+        sightings = {
+            track_id: sighting("posture", scores[track_id], xyxy, track_id)
+            for track_id, xyxy in zip(track_ids, self._persons.xyxy, strict=True)
+            if track_id in scores
+        }
+        for body in self._bodies:
+            if body.landmarks is not None:
+                sightings[body.track_id].landmarks.extend(body.landmarks.ravel().tolist())
+        return [scored("posture", max(scores.values()), sightings=sightings.values()) if scores else nothing("posture")]
+
+
+POSTURE = ReaderKind(
+    ("posture",),
+    make=lambda rules, networks: PostureReader(networks),
+    networks=lambda rules: (POSE_NETWORK, TRUNK_NETWORK),
+)

@@ -1,0 +1,129 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from cuewatch_core.errors import InputError
+from cuewatch_core.messages import STEP_S, Frame, Regions
+from cuewatch_core.objects import Objects
+from cuewatch_core.pictures import size_of
+from cuewatch_core.settings import Settings
+from cuewatch_core.v1.cues_pb2 import CUE_STATE_NOTHING
+from cuewatch_services.pose_fusion.bodies import skeleton_of
+from cuewatch_services.pose_fusion.layers import layers_in
+from cuewatch_services.pose_fusion.posture import PostureReader, TrackSmoother
+from cuewatch_services.pose_fusion.posture_model import WEIGHTS_FILE, PostureModel, appearance_logits, tree_logits
+from cuewatch_training.recipes import Job, run
+
+POINTS = arrays(float, (33, 2), elements=st.integers(0, 500).map(float))
+
+
+def one_person(xyxy):
+    return Objects(np.array([xyxy]), np.ones(1), np.array(["person"]), np.array([7]))
+
+
+def read(reader, rgb, tracks, time_s=0.0):
+    reader.observe(Regions(Frame("hall", time_s, rgb, closes_step=True), tracks))
+    (cue,) = reader.cues()
+    return cue
+
+
+@pytest.fixture
+def persons():
+    """Made-up persons whose label can be read from one landmark value and one channel."""
+    random = np.random.default_rng(0)
+    truth = random.random(256) < 0.5
+    skeletons, activations = random.normal(size=(256, 66)), random.normal(size=(256, 4, 4, 192))
+    skeletons[:, 1] += 3 * truth
+    activations[..., :20] += 2 * truth[:, None, None, None]
+    return SimpleNamespace(
+        truth=truth,
+        weights=np.ones(256),
+        has_pose=np.ones(256, bool),
+        skeletons=skeletons.astype(np.float32),
+        activations=activations.astype(np.float16),
+    )
+
+
+def test_sightings_carry_landmarks_only_in_the_step_that_read_them(networks, portraits):
+    portrait, reader = max(portraits, key=lambda one: one.length_px), PostureReader(networks)
+    tracks = one_person(portrait.xyxy_px / np.tile(size_of(portrait.rgb), 2))
+    first = read(reader, portrait.rgb, tracks)
+    (seen,) = first.sightings
+    assert (seen.track_id, len(seen.landmarks), first.threshold) == (7, 66, 0)
+    nose_px = np.array(seen.landmarks[:2]) * size_of(portrait.rgb)
+    assert nose_px == pytest.approx(portrait.keypoints[0, :2], abs=0.06 * portrait.length_px)
+    quiet = read(reader, None, tracks, STEP_S)
+    assert quiet.score == first.score
+    assert not quiet.sightings[0].landmarks
+    assert read(reader, portrait.rgb, Objects(), 2 * STEP_S).state == CUE_STATE_NOTHING
+
+
+def test_appearance_alone_scores_a_person_without_a_pose_and_small_persons_are_left_out(networks):
+    black = np.zeros((240, 320, 3), np.uint8)
+    cue = read(PostureReader(networks), black, one_person([0.2, 0.1, 0.4, 0.9]))
+    assert 0 < cue.score < 1
+    assert not cue.sightings[0].landmarks
+    assert read(PostureReader(networks), black, one_person([0.2, 0.1, 0.25, 0.3])).state == CUE_STATE_NOTHING
+
+
+def test_the_mixture_lies_between_its_branches(networks, persons):
+    shipped = dict(np.load(networks.weights(WEIGHTS_FILE)))
+    bodies = [SimpleNamespace(activations=persons.activations[0], skeleton=one) for one in (None, persons.skeletons[0])]
+    pose, half, appearance = (PostureModel(shipped | {"appearance_weight": w}).chances(bodies) for w in (0, 0.5, 1))
+    assert pose[0] == half[0] == appearance[0] == pytest.approx(appearance[1], abs=1e-4)
+    assert pose[1] != appearance[1]
+    assert half[1] == pytest.approx((pose[1] + appearance[1]) / 2)
+
+
+@given(POINTS, st.floats(0.1, 10), st.floats(-500, 500))
+def test_a_skeleton_depends_on_neither_place_nor_size(points, scale, shift):
+    assert skeleton_of(points * scale + shift) == pytest.approx(skeleton_of(points), abs=1e-5)
+
+
+def test_each_track_is_smoothed_alone_and_forgotten_when_it_leaves():
+    smoother = TrackSmoother()
+    for _ in range(9):
+        smoother.update([1, 2, 3], [(1, 0.0), (2, 0.5)])
+    assert smoother.update([1, 2, 3], [(1, 1.0)]) == {1: 0.25, 2: 0.5}
+    assert smoother.update([2], []) == {2: 0.5}
+    assert smoother.update([1], [(1, 1.0)]) == {1: 1.0}
+
+
+@pytest.mark.slow
+def test_the_service_computes_what_xgboost_and_torch_trained(persons):
+    from cuewatch_training.convolutional import layer_arrays
+    from cuewatch_training.posture.appearance import Appearance
+    from cuewatch_training.posture.trees import fit_trees, mirrored, tree_arrays
+
+    rows = np.arange(len(persons.truth))
+    booster = fit_trees(persons, rows, seed=0)
+    by_trees = tree_logits(tree_arrays(booster), persons.skeletons)
+    assert by_trees == pytest.approx(booster.inplace_predict(persons.skeletons, predict_type="margin"), abs=1e-4)
+    assert np.array_equal(mirrored(mirrored(persons.skeletons)), persons.skeletons)
+    appearance = Appearance(persons, seed=0)
+    by_layers = appearance_logits(layers_in(layer_arrays(appearance.trained(rows[:128]))), persons.activations[128:])
+    assert by_layers == pytest.approx(appearance.logits(rows[:128], rows[128:]), abs=0.02)
+    assert np.mean((by_layers > 0) == persons.truth[128:]) > 0.8
+
+
+@pytest.mark.slow
+def test_the_search_gives_the_weight_to_the_branch_that_knows(persons):
+    from cuewatch_training.posture.study import fit_mixture
+
+    noise = np.random.default_rng(1).normal(size=(2, 256))
+    informed, everyone = noise[0] + 3 * persons.truth, np.ones(256, bool)
+    assert fit_mixture(persons, informed, noise[1], everyone)["appearance_weight"] > 0.9
+    assert fit_mixture(persons, noise[1], informed, everyone)["appearance_weight"] < 0.1
+
+
+@pytest.mark.slow
+def test_training_says_what_footage_it_lacks(data, networks, tmp_path):
+    (manifest := tmp_path / "manifest.csv").write_text(
+        f"path,label,group\n{data}/video/gmdcsa24/subject_3_adl_07.mp4,normal,a"
+    )
+    with pytest.raises(InputError, match="abnormal or violence or fall"):
+        run("posture", "train", Job(manifest, tmp_path, Settings(), networks, tmp_path, seed=0))

@@ -1,0 +1,73 @@
+"""Builds, trains and saves the small convolutional networks that pose-fusion runs in NumPy."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torchvision.models.efficientnet import MBConv, MBConvConfig
+from torchvision.ops import Conv2dNormActivation
+
+from cuewatch_services.pose_fusion.layers import DCNN_STRIDES
+
+_BATCH = 64
+InputsOf = Callable[[np.ndarray], torch.Tensor]
+
+
+def dcnn(colours: int, widths: Sequence[int], expansion: int, classes: int) -> torch.nn.Module:
+    """A stem and five inverted residual blocks with squeeze and excitation. `widths` has the channels after each."""
+    blocks = [
+        MBConv(MBConvConfig(expansion, 3, stride, before, after, 1), 0.0, torch.nn.BatchNorm2d)
+        for (before, after), stride in zip(pairwise(widths), DCNN_STRIDES, strict=True)
+    ]
+    return torch.nn.Sequential(
+        Conv2dNormActivation(colours, widths[0], stride=2, activation_layer=torch.nn.SiLU),
+        *blocks,
+        Conv2dNormActivation(widths[-1], 2 * widths[-1], 1, activation_layer=torch.nn.SiLU),
+        torch.nn.AdaptiveAvgPool2d(1),
+        torch.nn.Conv2d(2 * widths[-1], classes, 1),
+    ).to(memory_format=torch.channels_last)
+
+
+def fit(
+    network: torch.nn.Module,
+    inputs_of: InputsOf,
+    loss_of: Callable[[torch.Tensor, np.ndarray], torch.Tensor],
+    rows: np.ndarray,
+    *,
+    epochs: int,
+    rate: float,
+    seed: int,
+) -> None:
+    """`loss_of` gets the logits (n, classes) of a batch, and its rows."""
+    batches = math.ceil(len(rows) / _BATCH)
+    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs * batches)
+    random = np.random.default_rng(seed)
+    for _ in range(epochs):
+        for batch in np.array_split(random.permutation(rows), batches):
+            optimiser.zero_grad()
+            loss_of(network(inputs_of(batch)).flatten(1), batch).backward()
+            optimiser.step()
+            schedule.step()
+    network.eval()
+
+
+def outputs(network: torch.nn.Module, inputs_of: InputsOf, rows: np.ndarray) -> np.ndarray:
+    with torch.no_grad():
+        batches = np.array_split(rows, math.ceil(len(rows) / _BATCH))
+        return np.concatenate([network(inputs_of(batch)).flatten(1).numpy() for batch in batches])
+
+
+def layer_arrays(network: torch.nn.Module) -> dict[str, np.ndarray]:
+    """Every convolution in order, as `layers_in` reads them."""
+    parts = [part for part in network.modules() if isinstance(part, torch.nn.Conv2d | torch.nn.BatchNorm2d)]
+    layers = [
+        fuse_conv_bn_eval(part, following) if isinstance(following, torch.nn.BatchNorm2d) else part
+        for part, following in pairwise([*parts, None])
+        if isinstance(part, torch.nn.Conv2d)
+    ]
+    kernels = {f"kernel{n}": layer.weight.detach().half().numpy() for n, layer in enumerate(layers)}
+    return kernels | {f"bias{n}": layer.bias.detach().numpy() for n, layer in enumerate(layers)}

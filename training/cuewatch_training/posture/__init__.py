@@ -1,0 +1,1 @@
+"""Training and comparison of the posture model's branches."""

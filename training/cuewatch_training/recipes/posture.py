@@ -1,0 +1,63 @@
+"""The two branches of the `posture` cue and their mixture. `eval` also trains DCNN-II, for comparison."""
+
+import json
+from functools import partial
+
+import numpy as np
+
+from cuewatch_services.pose_fusion.posture_model import WEIGHTS_FILE, tree_logits
+from cuewatch_training import out_of_fold
+from cuewatch_training.convolutional import layer_arrays
+from cuewatch_training.metrics import FOLDS
+from cuewatch_training.posture.appearance import Appearance
+from cuewatch_training.posture.dcnn import drawing_logits
+from cuewatch_training.posture.examples import Persons
+from cuewatch_training.posture.study import cue_series, figures, fit_mixture, held_out_chances, held_out_logits
+from cuewatch_training.posture.trees import fit_trees, tree_arrays
+from cuewatch_training.recipes import Job
+
+_BRANCHES = ("EfficientNet-B0", "XGBoost", "EfficientNet-B0 + XGBoost")
+
+
+def train(job: Job) -> None:
+    persons = Persons.gather(job)
+    appearance = Appearance(persons, job.seed)
+    logits = _held_out(persons, appearance, job.seed)
+    labelled = persons.weights > 0
+    arrays = fit_mixture(persons, *logits, labelled)
+    arrays |= layer_arrays(appearance.trained(np.flatnonzero(labelled)))
+    arrays |= tree_arrays(fit_trees(persons, np.flatnonzero(labelled & persons.has_pose), job.seed))
+    np.savez(job.out / WEIGHTS_FILE, allow_pickle=False, **arrays)
+    print(f"Wrote {job.out / WEIGHTS_FILE}; appearance weighs {arrays['appearance_weight']:.2f}")
+    chances = held_out_chances(persons, *logits)
+    paths = [video.example.path for video in persons.videos]
+    out_of_fold.save(job, "posture", dict(zip(paths, cue_series(persons, chances[-1]), strict=True)), [0.0] * FOLDS)
+    _show(persons, dict(zip(_BRANCHES, chances, strict=True)), job.seed)
+
+
+def evaluate(job: Job) -> None:
+    persons = Persons.gather(job)
+    by_appearance, by_trees = _held_out(persons, Appearance(persons, job.seed), job.seed)
+    chances = dict(zip(_BRANCHES, held_out_chances(persons, by_appearance, by_trees), strict=True))
+    by_dcnn = held_out_logits(persons, persons.has_pose, partial(drawing_logits, persons, job.seed))
+    _, chances["DCNN-II"], chances["EfficientNet-B0 + DCNN-II"] = held_out_chances(persons, by_appearance, by_dcnn)
+    (job.out / "posture.json").write_text(json.dumps(_show(persons, chances, job.seed), indent=2), encoding="utf-8")
+
+
+def _held_out(persons: Persons, appearance: Appearance, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    def by_trees(train_rows: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return tree_logits(tree_arrays(fit_trees(persons, train_rows, seed)), persons.skeletons[rows])
+
+    everyone = np.ones_like(persons.truth)
+    return held_out_logits(persons, everyone, appearance.logits), held_out_logits(persons, persons.has_pose, by_trees)
+
+
+def _show(persons: Persons, chances: dict[str, np.ndarray], seed: int) -> dict[str, dict[str, float]]:
+    labelled = persons.weights > 0
+    posed = labelled & persons.has_pose
+    print(f"{labelled.sum()} labelled persons in {len(set(persons.video_rows[labelled]))} videos; ", end="")
+    print(f"{posed.sum()} have a pose, and of those {persons.truth[posed].mean():.0%} are abnormal")
+    table = {name: figures(persons, scores, chances[_BRANCHES[-1]], seed) for name, scores in chances.items()}
+    for name, row in table.items():
+        print(f"{name}: {', '.join(f'{key} {value:.3f}' for key, value in row.items())}")
+    return table
