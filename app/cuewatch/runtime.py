@@ -8,6 +8,7 @@ from dataclasses import asdict
 from functools import lru_cache
 
 import structlog
+from structlog.typing import Processor
 
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.local import LocalNetworks
@@ -22,7 +23,11 @@ def open_networks(settings: Settings) -> Networks:
     if not structlog.is_configured():
         # The default prints to stdout, where results go, and its tracebacks show local variables, passwords included.
         renderer = structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback)
-        processors = [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), renderer]
+        processors: list[Processor] = [
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper("iso"),
+            renderer,
+        ]
         structlog.configure(processors, logger_factory=lambda *_: structlog.PrintLogger(sys.stderr))
     if settings.cluster.triton:
         from cuewatch_core.networks.triton import TritonNetworks

@@ -55,6 +55,8 @@ models:
   existingClaim: ""
   # The claim was filled by `cuewatch models prepare`, and nothing may be downloaded.
   airGapped: false
+  # Load only the networks that `settings.defaults` uses. It saves memory, but no camera can then turn on another cue.
+  minimal: false
   # A volume written by `cuewatch train`.
   weightsClaim: ""
 

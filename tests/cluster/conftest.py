@@ -43,7 +43,8 @@ def kafka(broker):
 @pytest.fixture(scope="session")
 def triton(folder):
     """Its repository is written by the chart's init container."""
-    kubelet = Kubelet(render({"trial": {"enabled": True}, "triton": {"threads": 1}}), folder / "triton", {})
+    values = {"trial": {"enabled": True}, "triton": {"threads": 1}, "models": {"minimal": True}}
+    kubelet = Kubelet(render(values), folder / "triton", {})
     store = str(Settings().models.cache_dir)
     kubelet.run("Deployment", "triton", "initContainers", CUEWATCH_MODELS__CACHE_DIR=store)
     port, metrics_port, repository = free_port(), free_port(), folder / "triton/volumes/repository"

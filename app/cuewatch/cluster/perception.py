@@ -65,7 +65,8 @@ class Perception:
             self.configure(camera_id)
 
     def configure(self, camera_id: str) -> None:
-        if camera_id not in self._member.cameras and self._cameras.pop(camera_id, None):
+        if camera_id in self._cameras and camera_id not in self._member.cameras:
+            del self._cameras[camera_id]
             list(self._service.handle(CameraConfig(camera_id=camera_id, removed=True)))
 
     def receive(self, record: wire.Record) -> None:

@@ -14,7 +14,7 @@ spec:
     metadata:
       labels: {{- include "cuewatch.selector" (list $ "triton") | nindent 8 }}
       annotations:
-        checksum/settings: {{ pick .Values.settings "detector" "models" | toYaml | sha256sum | quote }}
+        checksum/settings: {{ pick .Values.settings "detector" "models" (ternary "defaults" "models" $models.minimal) | toYaml | sha256sum | quote }}
     spec:
       {{- include "cuewatch.pod" (list $ 10001) | nindent 6 }}
       nodeSelector: {{ toJson $values.nodeSelector }}
@@ -22,7 +22,7 @@ spec:
       initContainers:
         - name: models
           {{- include "cuewatch.container" (list $ "models") | nindent 10 }}
-          command: [cuewatch, triton, /repository, --config, /etc/cuewatch/shared.yaml]
+          command: [cuewatch, triton, /repository, --config, /etc/cuewatch/shared.yaml{{ if $models.minimal }}, --minimal{{ end }}]
           env:
             - {name: CUEWATCH_MODELS__CACHE_DIR, value: /store}
             - {name: CUEWATCH_MODELS__THREADS, value: {{ quote $values.threads }}}

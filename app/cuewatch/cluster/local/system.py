@@ -71,7 +71,7 @@ def local_system(tools: Path, config: Path, port: int, *, minimal: bool = False)
         }
         cuewatch("topics")
         for name in SERVICES:
-            command = [*CUEWATCH, "run", name, "--config", config, "--data-dir", folder / "data"]
+            command = [*CUEWATCH, "run", name, f"--config={config}", f"--data-dir={folder / 'data'}"]
             programs[name] = Program(command, folder / f"{name}.log", SERVICE_READY, shared | own_ports())
         stack.enter_context(servers.running(*(programs[name] for name in SERVICES)))
         brokers = shared["CUEWATCH_CLUSTER__KAFKA__BROKERS"]
