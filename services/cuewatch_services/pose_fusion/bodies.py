@@ -19,7 +19,6 @@ TRUNK_NETWORK = NetworkSpec(
     (("side", _CROP_SIDE),),
 )
 _CROP_MARGIN = 1.1
-_PERSONS_PER_S = 3.0
 _MIN_LENGTH_PX = 64
 
 
@@ -36,9 +35,9 @@ class Body:
 
 
 class BodySampler:
-    def __init__(self, networks: Networks) -> None:
+    def __init__(self, networks: Networks, persons_per_s: float) -> None:
         self._networks = networks
-        self._turns = Turns(_PERSONS_PER_S, _MIN_LENGTH_PX)
+        self._turns = Turns(persons_per_s, _MIN_LENGTH_PX)
 
     def sample(self, regions: Regions) -> list[Body]:
         rgb, persons = regions.frame.rgb, self._turns.take(regions)

@@ -75,10 +75,11 @@ class _Window:
     """The part of the picture that a falling person can reach, scaled so that all persons are equally tall."""
 
     def __init__(self, stance: Stance) -> None:
-        self._size_wh = np.array(size_of(stance.moment.rgb))
+        self._whwh = np.tile(size_of(stance.moment.rgb), 2)
         x1, y1, x2, y2 = to_pixels(stance.xyxy, stance.moment.rgb)
         reach = np.tile([(x1 + x2) / 2, y1], 2) + _REACH * (y2 - y1)
-        self._xyxy = reach.clip(0, np.tile(self._size_wh, 2)).round().astype(int)
+        self._xyxy = reach.clip(0, self._whwh).round().astype(int)
+        self._origin = np.tile(self._xyxy[:2], 2)
         self._scale = _HEIGHT_PX / (y2 - y1)
         self._view_wh = tuple(((self._xyxy[2:] - self._xyxy[:2]) * self._scale).round().clip(min=1).astype(int))
 
@@ -87,7 +88,7 @@ class _Window:
         return resized(moment.rgb[y1:y2, x1:x2], self._view_wh)
 
     def slices(self, xyxy: np.ndarray) -> tuple[slice, slice]:
-        inside = (xyxy * np.tile(self._size_wh, 2) - np.tile(self._xyxy[:2], 2)) * self._scale
+        inside = (xyxy * self._whwh - self._origin) * self._scale
         x1, y1, x2, y2 = inside.round().clip(min=0).astype(int)
         return slice(y1, y2), slice(x1, x2)
 
@@ -98,7 +99,7 @@ class _Window:
         return mask
 
     def in_picture(self, xyxy: np.ndarray) -> np.ndarray:
-        return (xyxy / self._scale + np.tile(self._xyxy[:2], 2)) / np.tile(self._size_wh, 2)
+        return (xyxy / self._scale + self._origin) / self._whwh
 
 
 def measure(stance: Stance, since: Sequence[Moment], time_s: float) -> Collapse | None:

@@ -18,6 +18,7 @@ from cuewatch_services.pose_fusion.bodies import TRUNK_NETWORK, Body, BodySample
 from cuewatch_services.pose_fusion.landmarks import POSE_NETWORK
 from cuewatch_services.pose_fusion.posture_model import WEIGHTS_FILE, PostureModel
 
+_PERSONS_PER_S = 2.0
 _SMOOTHED_READINGS = 4
 
 
@@ -43,7 +44,7 @@ class PostureReader:
     def __init__(self, networks: Networks) -> None:
         path = networks.weights(WEIGHTS_FILE)
         self._model = _shared_model(path, path.stat().st_mtime_ns)
-        self._sampler = BodySampler(networks)
+        self._sampler = BodySampler(networks, _PERSONS_PER_S)
         self._smoother = TrackSmoother()
         self._persons = Objects()
         self._bodies: list[Body] = []

@@ -18,6 +18,8 @@ ABNORMAL_LABELS = ("abnormal", "violence", "fall")
 # In a longer video the event is a small part, and its label says little about any one person.
 _LONGEST_TRIMMED_S = 15.0
 _MOST_PER_VIDEO = 24
+# More than the service can afford, because most labelled videos last only seconds.
+_PERSONS_PER_S = 3.0
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def _cached(example: Example, job: Job) -> dict[str, np.ndarray]:
 
 def _watch(example: Example, job: Job) -> dict[str, np.ndarray]:
     times_s: list[float] = []
-    sampler, in_view, bodies, steps, lying = BodySampler(job.networks), [], [], [], []
+    sampler, in_view, bodies, steps, lying = BodySampler(job.networks, _PERSONS_PER_S), [], [], [], []
     for regions in regions_of(example.path, job):
         for body in sampler.sample(regions):
             width, height = (body.xyxy[2:] - body.xyxy[:2]) * regions.frame.source_wh

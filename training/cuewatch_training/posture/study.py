@@ -52,7 +52,7 @@ def held_out_chances(persons: Persons, appearance: np.ndarray, pose: np.ndarray)
 
 
 def cue_series(persons: Persons, chances: np.ndarray) -> list[Series]:
-    """For each video, what the reader would report at each step."""
+    """For each video, the cue at each step, smoothed as the reader does."""
     found = []
     for number, video in enumerate(persons.videos):
         of_video, smoother, series = chances[persons.video_rows == number], TrackSmoother(), []
