@@ -61,7 +61,7 @@ def build_graph(rgb: np.ndarray, vehicles: Vehicles, network: Network) -> Graph:
     tokens = network(resized(rgb[y1 : y2 + 1, x1 : x2 + 1], (_SIDE, _SIDE))[None])[0][0].astype(np.float32)
     looks = pooled(tokens, (xyxy - np.tile(view[:2], 2)) / np.tile(view[2:] - view[:2], 2))
     context = pooled(tokens, _cells(_CONTEXT_GRID))
-    return Graph(looks, _facts(vehicles, size_of(rgb)), links_of(xyxy, looks), context)
+    return Graph(looks, facts_of(vehicles, size_of(rgb)), links_of(xyxy, looks), context)
 
 
 def _cells(count: int) -> np.ndarray:
@@ -74,7 +74,7 @@ def pooled(tokens: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
     return (covered / covered.sum(axis=1, keepdims=True)).astype(np.float32) @ tokens.reshape(-1, tokens.shape[-1])
 
 
-def _facts(vehicles: Vehicles, size_wh: tuple[int, int]) -> np.ndarray:
+def facts_of(vehicles: Vehicles, size_wh: tuple[int, int]) -> np.ndarray:
     xyxy = vehicles.objects.xyxy
     sides = ((xyxy[:, 2:] - xyxy[:, :2]) * size_wh / max(size_wh)).clip(min=1e-3)
     columns = [

@@ -1,0 +1,42 @@
+"""CPU that each reader of the scene service adds to a second of video (limit: 50 ms for crash), networks loaded.
+
+python benchmarks/scene_cost.py $CUEWATCH_DATA/video/everyday/degirum_traffic.mp4 out/vtest.avi
+"""
+
+import time
+from pathlib import Path
+
+import typer
+
+from cuewatch.runtime import open_networks
+from cuewatch_core.cue_service import ReaderKind
+from cuewatch_core.messages import Regions
+from cuewatch_core.networks.store import Networks
+from cuewatch_core.settings import Rules, load_settings
+from cuewatch_services.scene.readers import READERS
+from cuewatch_training.recipes import Job
+from cuewatch_training.replay import regions_of
+
+
+def cpu_ms_per_second(kind: ReaderKind, frames: list[Regions], networks: Networks) -> float:
+    for spec in kind.networks(Rules()):
+        networks.load(spec)
+    reader, started = kind.make(Rules(), networks), time.process_time()
+    for regions in frames:
+        reader.observe(regions)
+        if regions.frame.closes_step:
+            reader.cues()
+    return 1000 * (time.process_time() - started) / (frames[-1].frame.time_s - frames[0].frame.time_s)
+
+
+def main(videos: list[Path]) -> None:
+    settings = load_settings()
+    networks = open_networks(settings)
+    for video in videos:
+        frames = list(regions_of(video, Job.create(video, Path(), settings, networks, seed=0)))
+        costs = (f"{kind.cue_names[0]} {cpu_ms_per_second(kind, frames, networks):.1f}" for kind in READERS)
+        print(f"{video.name}: {', '.join(costs)} CPU-ms a second")
+
+
+if __name__ == "__main__":
+    typer.run(main)
