@@ -40,7 +40,7 @@ class _RememberingNetwork:
 class RememberingNetworks:
     def __init__(self, networks: Networks, path: Path) -> None:
         self._networks = networks
-        self._database = sqlite3.connect(path, timeout=60, isolation_level=None)
+        self._database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         self._database.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "CREATE TABLE IF NOT EXISTS answers (key BLOB PRIMARY KEY, outputs BLOB)"

@@ -1,6 +1,7 @@
 """Runs networks in this process, on the CPU, with OpenVINO."""
 
 import json
+import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -27,6 +28,9 @@ def compile_options(settings: ModelSettings) -> dict[str, Any]:
 class OpenVinoNetwork:
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
         config = compile_options(settings)
+        if os.access(folder.parent, os.W_OK):
+            # Loading the compiled form is several times quicker than compiling.
+            config["CACHE_DIR"] = str(folder.with_name("compiled"))
         try:
             self.metadata: dict[str, Any] = json.loads((folder / METADATA_FILE).read_bytes())
             self._request = openvino.Core().compile_model(folder / MODEL_FILE, "CPU", config).create_infer_request()
@@ -48,13 +52,15 @@ class LocalNetworks:
         self._store = ModelStore(settings)
         self._prepare = prepare
         self._loaded: dict[NetworkSpec, OpenVinoNetwork] = {}
-        self._lock = threading.Lock()
+        self._loading: dict[NetworkSpec, threading.Lock] = {}
+        self._preparing = threading.Lock()
 
     def load(self, spec: NetworkSpec) -> OpenVinoNetwork:
-        if spec not in self._loaded and not self._store.has(spec):
-            self._prepare(spec)
-        with self._lock:
+        with self._loading.setdefault(spec, threading.Lock()):
             if spec not in self._loaded:
+                if not self._store.has(spec):
+                    with self._preparing:
+                        self._prepare(spec)
                 self._loaded[spec] = OpenVinoNetwork(self._store.folder(spec), self._settings)
             return self._loaded[spec]
 

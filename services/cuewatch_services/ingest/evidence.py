@@ -41,6 +41,7 @@ class _Camera:
     cases: dict[str, _Case] = field(default_factory=dict)
     first_s: float | None = None
     now_s: float = 0.0
+    still: bool = False
 
 
 class EvidenceService:
@@ -71,13 +72,13 @@ class EvidenceService:
             else:
                 camera.rules = Rules.model_validate_json(message.rules_json)
         elif isinstance(message, Frame):
-            camera.now_s = message.time_s
+            camera.now_s, camera.still = message.time_s, message.still
             camera.first_s = message.time_s if camera.first_s is None else camera.first_s
             if message.rgb is not None and message.closes_step:
                 camera.pictures.append((message.time_s, message.rgb))
             self._cut_due_clips(camera, ended=False)
         else:
-            case = camera.cases.setdefault(message.id, _Case(message))
+            case = camera.cases.setdefault(message.id, _Case(message, clipped=camera.still))
             case.incident = message
             if case.pictured_s != message.peak_s:
                 case.pictured_s = message.peak_s

@@ -1,8 +1,9 @@
 """Scans one file or stream from end to end."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -14,6 +15,7 @@ from cuewatch_core.results import ScanResult
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.settings.root import DEFAULT_SITE
 from cuewatch_core.sources import is_live, redacted
+from cuewatch_core.v1.cameras_pb2 import CameraConfig
 from cuewatch_core.v1.incidents_pb2 import Evidence, Incident
 from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_services.ingest.evidence import EvidenceService
@@ -22,9 +24,11 @@ from cuewatch_services.ingest.tape import Tape
 from cuewatch_services.pipeline.findings import Findings
 from cuewatch_services.pipeline.live import LivePipeline
 from cuewatch_services.pipeline.outputs import open_output
-from cuewatch_services.pipeline.wiring import analysis_services, camera_config
+from cuewatch_services.pipeline.prefetch import prefetched
+from cuewatch_services.pipeline.wiring import SERVICE_NAMES, build_service, camera_config
 
 _CAMERA_ID = "scan"
+_FRAMES_AHEAD = 16
 
 Progress = Callable[[float, float | None], None]
 """Hears the seconds done, and the seconds in all if they are known."""
@@ -80,25 +84,36 @@ class _Run:
     def read_file(self, source: str, evidence_dir: Path | None) -> None:
         with open_recording(source) as recording:
             rules, start_s = self._rules_and_start(recording)
-            services, tape = analysis_services(self._settings, self._networks), None
-            if evidence_dir is not None:
-                evidence, tape = EvidenceService(evidence_dir), Tape()
+            config, tape = camera_config(_CAMERA_ID, rules), Tape() if evidence_dir else None
+            services = [build_service(name, self._settings, self._networks) for name in SERVICE_NAMES[1:]]
+            if evidence_dir and tape:
+                services.append(evidence := EvidenceService(evidence_dir))
                 evidence.attach(_CAMERA_ID, tape)
-                services.append(evidence)
             bus = LocalBus(services, self._hear)
-            bus.publish(camera_config(_CAMERA_ID, rules))
             total_s = min(filter(None, (recording.stated_duration_s, self._duration_s)), default=None)
-            for frame in recording.frames(_CAMERA_ID, self._settings.ingest, start_s=start_s, tape=tape):
-                bus.publish(frame)
-                self._progress(frame.time_s - start_s, total_s)
-                if not frame.last and self._is_over():
-                    self.warnings.append(f"Stopped after {frame.time_s - start_s:.1f} s, before the end of the file.")
-                    bus.publish(
-                        Frame(_CAMERA_ID, frame.time_s + 1e-3, closes_step=True, last=True, status=frame.status)
-                    )
-                    break
+            frames = recording.frames(_CAMERA_ID, self._settings.ingest, start_s=start_s, tape=tape)
+            # Decoding and detection are half the work, so they get a core of their own.
+            with prefetched(self._detected(config, self._until_over(frames, start_s)), _FRAMES_AHEAD) as detected:
+                bus.publish(config)
+                for frame, findings in detected:
+                    bus.publish(frame, *findings)
+                    self._progress(frame.time_s - start_s, total_s)
             bus.flush()
             self.warnings += recording.warnings
+
+    def _detected(self, config: CameraConfig, frames: Iterator[Frame]) -> Iterator[tuple[Frame, list[Message]]]:
+        detector = build_service(SERVICE_NAMES[0], self._settings, self._networks)
+        list(detector.handle(config))
+        for frame in frames:
+            yield frame, list(detector.handle(frame))
+
+    def _until_over(self, frames: Iterator[Frame], start_s: float) -> Iterator[Frame]:
+        for frame in frames:
+            yield frame
+            if not frame.last and self._is_over(frame.time_s - start_s):
+                self.warnings.append(f"Stopped after {frame.time_s - start_s:.1f} s, before the end of the file.")
+                yield replace(frame, time_s=frame.time_s + 1e-3, rgb=None, moving=False, closes_step=True, last=True)
+                return
 
     def read_stream(self, source: str, evidence_dir: Path | None) -> None:
         connected = threading.Event()
@@ -113,7 +128,7 @@ class _Run:
         live = LivePipeline(self._settings, self._networks, evidence_dir, hear_once_connected, hears)
         try:
             live.watch(_CAMERA_ID, source, self._settings.defaults, DEFAULT_SITE)
-            while not self._is_over():
+            while not self._is_over(self.findings.duration_s):
                 self._stop.wait(0.1)
                 if not connected.is_set() and (failure := live.failure(_CAMERA_ID)):
                     raise InputError(failure)
@@ -127,8 +142,8 @@ class _Run:
         for listener in self.listeners:
             listener(message)
 
-    def _is_over(self) -> bool:
-        return self._stop.is_set() or (self._duration_s is not None and self.findings.duration_s >= self._duration_s)
+    def _is_over(self, done_s: float) -> bool:
+        return self._stop.is_set() or (self._duration_s is not None and done_s >= self._duration_s)
 
     def _rules_and_start(self, recording: Recording) -> tuple[Rules, float]:
         rules = self._settings.defaults
