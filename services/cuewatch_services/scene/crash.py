@@ -20,8 +20,6 @@ LOOK_LENGTHS = 1.5
 LOOKS = NetworkSpec(
     "timm_features", "timm/efficientnet_b0.ra_in1k", "1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a", (("side", LOOK_SIDE),)
 )
-# Vehicles that score at least this share of the highest are shown as taking part.
-_INVOLVED_SHARE = 0.5
 
 
 def look_features(site: Site, networks: Networks) -> np.ndarray:
@@ -60,10 +58,11 @@ class CrashReader:
         )
         chances = [self._model.chance(value) for value in evidence]
         boxes = [site.vehicle.objects for site, _ in sites]
+        # A bystander borrows evidence from the crash beside it, so it is shown only for its own.
         sightings = [
             sighting(str(box.labels[0]), chance, box.xyxy[0], box.track_ids[0])
-            for chance, box in zip(chances, boxes, strict=True)
-            if chance >= _INVOLVED_SHARE * max(chances)
+            for chance, logit, box in zip(chances, logits, boxes, strict=True)
+            if logit > 0 or chance == max(chances)
         ]
         return scored("crash", max(chances), threshold=self._model.threshold, sightings=sightings)
 
