@@ -47,12 +47,12 @@ class SiteView(View):
 def _views(gateway: Gateway, session: Session, sites: Sequence[SiteRow]) -> list[SiteView]:
     ids, risk = [site.id for site in sites], known_risk(time.time())
     per_site = from_cameras(CameraRow.site, func.count(), func.count(risk), func.max(risk)).group_by(CameraRow.site)
-    totals = {row.site: row[1:] for row in session.execute(per_site.where(CameraRow.site.in_(ids)))}
+    totals: dict[str, Any] = {row.site: row for row in session.execute(per_site.where(CameraRow.site.in_(ids)))}
     ongoing = select(IncidentRow.site, func.count()).filter_by(state="open").group_by(IncidentRow.site)
     open_incidents = dict(session.execute(ongoing).all())
     views = []
     for site in sites:
-        cameras, known, worst = totals.get(site.id, (0, 0, None))
+        _, cameras, known, worst = totals.get(site.id) or (site.id, 0, 0, None)
         if known < cameras and level_of(worst) == "low":
             worst = None
         views.append(
