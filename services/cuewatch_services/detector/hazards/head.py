@@ -1,0 +1,61 @@
+"""A trained head: it scores every patch, and names the likeliest spot."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+from zipfile import BadZipFile
+
+import cv2
+import numpy as np
+
+from cuewatch_core.errors import ModelError
+from cuewatch_services.detector.hazards.windows import Window, from_window
+
+TOP_PATCHES = 3
+"""A window's score is the mean of this many best patches, so that one odd patch is not enough."""
+# Neighbours belong to the best patch's box if they reach this share of its logit, or come within 1 of it.
+_BOX_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class Spot:
+    logit: float
+    xyxy: np.ndarray
+    """In fractions of the whole picture."""
+
+
+@dataclass(frozen=True)
+class Head:
+    hidden: np.ndarray
+    """(channels, units). It reads only the first `channels` numbers of each patch."""
+    hidden_bias: np.ndarray
+    output: np.ndarray
+    output_bias: float
+    slope: float = 1.0
+    intercept: float = 0.0
+    """With `slope`, turns a logit into calibrated log-odds."""
+    still_threshold: float = 0.5
+    video_threshold: float = 0.5
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            with np.load(path) as arrays:
+                return cls(**{name: array if array.ndim else array.item() for name, array in arrays.items()})
+        except (OSError, EOFError, ValueError, TypeError, BadZipFile):
+            raise ModelError(f"{path}: these are not weights that `cuewatch train {path.stem}` wrote") from None
+
+    def save(self, path: Path) -> None:
+        np.savez(path, **asdict(self))
+
+    def probability(self, logit: float) -> float:
+        return float(np.exp(-np.logaddexp(0, -(self.slope * logit + self.intercept))))
+
+    def spot(self, patches: np.ndarray, window: Window) -> Spot:
+        rows = patches[..., : len(self.hidden)].astype(np.float32).reshape(-1, len(self.hidden))
+        logits = np.maximum(rows @ self.hidden + self.hidden_bias, 0) @ self.output + self.output_bias
+        near_best = logits >= min(_BOX_SHARE * logits.max(), logits.max() - 1)
+        _, blobs, boxes, _ = cv2.connectedComponentsWithStats(near_best.reshape(patches.shape[:2]).astype(np.uint8))
+        x, y, width, height, _ = boxes[blobs.flat[logits.argmax()]] / len(patches)
+        xyxy = from_window(np.array([x, y, x + width, y + height]), window)
+        return Spot(float(np.sort(logits)[-TOP_PATCHES:].mean()), xyxy)

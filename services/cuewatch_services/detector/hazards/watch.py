@@ -1,0 +1,160 @@
+"""One cue's search of one camera: survey, look closer at what stands out, and confirm it over time."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cuewatch_core.cues import CueName, nothing, scored, sighting
+from cuewatch_core.messages import STEP_S, Regions
+from cuewatch_core.objects import Objects
+from cuewatch_core.v1.cues_pb2 import Cue
+from cuewatch_services.detector.hazards.flames import flame_doubt
+from cuewatch_services.detector.hazards.head import Head, Spot
+from cuewatch_services.detector.hazards.windows import WHOLE, Window, around_person, closer
+from cuewatch_services.detector.pacing import is_due
+
+Look = Callable[[Window], np.ndarray]
+"""Describes the patches of a window of the current picture."""
+
+WHOLE_EVERY_S = 2.0
+_PERSON_EVERY_S = 1.0
+_PERSONS_IN_A_STILL = 3
+# On a smaller person a handgun covers three or four pixels.
+_MIN_PERSON_PIXELS = 64
+# A still can afford a closer look at nearly anything.
+_CLOSER_IN_A_STILL = -8.0
+_CLOSER_WEIGHT = 0.7
+# Poles and wires can pass for a barrel, and stay in view for ever. In video, a weapon on nobody must be plainer.
+_UNCARRIED_DOUBT = 2.5
+# The score is what this many of the latest looks reached.
+_CONFIRMATIONS, _LATEST_LOOKS = 3, 5
+_THE_PICTURE = -1
+"""Stands for the whole picture among track ids."""
+
+
+@dataclass(frozen=True)
+class Search:
+    is_carried: bool
+    """The thing is also sought around each person."""
+    closer: float
+    """The logit that earns a closer look. One or two in ten ordinary pictures reach it."""
+    raised: float
+    """The logit that earns another look at the next step."""
+    doubt: Callable[[np.ndarray, np.ndarray, np.ndarray | None], float] = lambda xyxy, rgb, earlier: 0.0
+    """What to take off the logit of a box, given its picture and the one before."""
+
+
+SEARCHES: dict[CueName, Search] = {
+    "weapon": Search(is_carried=True, closer=-1.0, raised=0.0),
+    "fire": Search(is_carried=False, closer=-4.0, raised=-2.0, doubt=flame_doubt),
+}
+
+
+class Watch:
+    def __init__(self, name: CueName, head: Head) -> None:
+        self._name: CueName = name
+        self._head = head
+        self._search = SEARCHES[name]
+        self._logits: deque[float] = deque(maxlen=_LATEST_LOOKS)
+        self._person_seen_s: dict[int, float] = {}
+        self._suspect: int | None = None
+        self._looked_s = -math.inf
+        self._raised_looks = 0
+        self._moved_s = self._woke_s = -math.inf
+        self._spot: Spot | None = None
+        self._pictures: deque[np.ndarray | None] = deque([None, None], maxlen=2)
+        self.cue: Cue = nothing(name)
+
+    @property
+    def is_raised(self) -> bool:
+        return self._suspect is not None
+
+    def read_still(self, regions: Regions, rgb: np.ndarray, look: Look) -> None:
+        persons = self._persons(regions, rgb)
+        windows = {_THE_PICTURE: WHOLE}
+        for track_id, xyxy in zip(persons.track_ids[:_PERSONS_IN_A_STILL], persons.xyxy, strict=False):
+            windows[int(track_id)] = around_person(xyxy, rgb)
+        self._suspect, self._spot = self._examine(windows, rgb, look, _CLOSER_IN_A_STILL)
+        self._report(self._spot.logit, self._head.still_threshold)
+
+    def read_step(self, regions: Regions, rgb: np.ndarray, look: Look, *, whole_is_due: bool) -> None:
+        frame = regions.frame
+        self._pictures.append(rgb)
+        if frame.moving:
+            if frame.time_s - self._moved_s > WHOLE_EVERY_S:
+                self._woke_s = frame.time_s
+            self._moved_s = frame.time_s
+        windows = self._due_windows(regions, rgb, whole_is_due=whole_is_due)
+        if not windows:
+            return
+        self._looked_s = frame.time_s
+        target, spot = self._examine(
+            windows, rgb, look, self._search.closer, _UNCARRIED_DOUBT * self._search.is_carried
+        )
+        # With the motion gate shut, this one picture stands for several seconds.
+        self._logits.extend([spot.logit] * (1 if frame.moving else 2))
+        if spot.logit >= self._search.raised:
+            self._suspect, self._spot = target, spot
+        elif sum(logit >= self._search.raised for logit in self._logits) < 2:
+            self._suspect = None
+        self._raised_looks = self._raised_looks + 1 if self.is_raised else 0
+        ranked = sorted(self._logits, reverse=True)
+        confirmed = (
+            ranked[_CONFIRMATIONS - 1] if len(ranked) >= _CONFIRMATIONS else min(ranked[-1], self._search.closer)
+        )
+        self._report(confirmed, self._head.video_threshold)
+
+    def forget(self) -> None:
+        self._logits.clear()
+        self._suspect, self._raised_looks, self.cue = None, 0, nothing(self._name)
+
+    def _persons(self, regions: Regions, rgb: np.ndarray) -> Objects:
+        """Those worth a look, the tallest first."""
+        persons = regions.tracks.persons if self._search.is_carried else Objects()
+        heights = (persons.xyxy[:, 3] - persons.xyxy[:, 1]) * len(rgb)
+        return persons[np.argsort(-heights, kind="stable")[: np.count_nonzero(heights >= _MIN_PERSON_PIXELS)]]
+
+    def _due_windows(self, regions: Regions, rgb: np.ndarray, *, whole_is_due: bool) -> dict[int, Window]:
+        now_s = regions.frame.time_s
+        persons = self._persons(regions, rgb)
+        boxes = dict(zip(persons.track_ids.tolist(), persons.xyxy, strict=True))
+        person_is_due = is_due(max(self._person_seen_s.values(), default=-math.inf), _PERSON_EVERY_S, now_s)
+        # The picture that opens the motion gate shows only the start of a flare-up, so the next is looked at too.
+        just_woke = not self._search.is_carried and 0 < now_s - self._woke_s < 1.5 * STEP_S
+        targets = [_THE_PICTURE] if whole_is_due or just_woke else []
+        # Once there are enough looks to judge by, there is no more hurry.
+        follow_every_s = STEP_S if self._raised_looks < _LATEST_LOOKS else WHOLE_EVERY_S / 2
+        if self._suspect is not None and (whole_is_due or is_due(self._looked_s, follow_every_s, now_s)):
+            targets.append(self._suspect if self._suspect in boxes else _THE_PICTURE)
+        # Others wait while a suspect is followed, except at the whole picture's turn.
+        if boxes and person_is_due and (whole_is_due or (regions.frame.moving and not self.is_raised)):
+            self._person_seen_s = {track_id: self._person_seen_s.get(track_id, -math.inf) for track_id in boxes}
+            longest_unseen = min(boxes, key=self._person_seen_s.__getitem__)
+            self._person_seen_s[longest_unseen] = now_s
+            targets.append(longest_unseen)
+        return {target: around_person(boxes[target], rgb) if target in boxes else WHOLE for target in targets}
+
+    def _examine(
+        self, windows: dict[int, Window], rgb: np.ndarray, look: Look, gate: float, uncarried: float = 0.0
+    ) -> tuple[int, Spot]:
+        """The likeliest target and its spot. `uncarried` is taken off what only the whole picture shows."""
+        doubts = {target: uncarried * (target == _THE_PICTURE) for target in windows}
+        spots = {target: self._head.spot(look(window), window) for target, window in windows.items()}
+        target = max(spots, key=lambda target: spots[target].logit - doubts[target])
+        spot = close = spots[target]
+        if spot.logit - doubts[target] >= gate:
+            window = closer(spot.xyxy, windows[target], rgb)
+            close = self._head.spot(look(window), window)
+        logit = spot.logit + _CLOSER_WEIGHT * (close.logit - spot.logit) - doubts[target]
+        xyxy = (close if close.logit >= self._search.raised else spot).xyxy
+        return target, Spot(logit - self._search.doubt(xyxy, rgb, self._pictures[0]), xyxy)
+
+    def _report(self, logit: float, threshold: float) -> None:
+        score = self._head.probability(logit)
+        sightings = []
+        if self._spot is not None and self._suspect is not None and score >= min(threshold, 0.5):
+            sightings.append(sighting(self._name, score, self._spot.xyxy, max(self._suspect, 0)))
+        self.cue = scored(self._name, score, threshold=threshold, sightings=sightings)

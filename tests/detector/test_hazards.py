@@ -1,0 +1,75 @@
+"""The shipped weights and their training, with the real backbone."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import cuewatch
+from cuewatch_core.errors import InputError
+from cuewatch_core.objects import areas, intersections
+from cuewatch_core.settings import Settings
+from cuewatch_core.settings.analysis import ModelSettings
+from cuewatch_services.detector.hazards.head import Head
+from cuewatch_services.detector.hazards.patches import describe
+from cuewatch_services.detector.hazards.windows import WHOLE
+from cuewatch_training.datasets.manifest import load_examples
+from cuewatch_training.datasets.yolo import label_path, read_boxes
+from cuewatch_training.metrics import FOLDS, fold_of
+from cuewatch_training.recipes import Job, run
+from tests.support.video import read_pictures, write_video
+
+
+@pytest.mark.parametrize(("name", "video"), [("weapon", "weapon/sowrabha_gun2.mp4"), ("fire", "fire/sajjad_fire4.mp4")])
+def test_a_danger_opens_an_incident_of_its_kind(data, tmp_path, name, video):
+    clip = write_video(tmp_path / "clip.mp4", read_pictures(data / "video" / video, count=30), fps=15)
+    assert [incident.kind for incident in cuewatch.scan(clip).incidents] == [name]
+
+
+def test_walkers_show_neither(walkers_video):
+    peaks = cuewatch.scan(walkers_video).cue_peaks
+    assert max(peaks["weapon"], peaks["fire"]) < 0.5
+
+
+@pytest.mark.parametrize("name", ["weapon", "fire"])
+def test_spots_lie_on_the_labelled_boxes(data, networks, name):
+    head = Head.load(networks.weights(f"{name}.npz"))
+    paths = [example.path for example in load_examples(data, "images") if example.label == name][:10]
+    spots = [head.spot(describe(networks, read_pictures(path)[0], WHOLE), WHOLE) for path in paths]
+    # A spot marks the telling part of a thing, not its outline.
+    shared = [
+        intersections(spot.xyxy[None], read_boxes(path)[1]).max() for spot, path in zip(spots, paths, strict=True)
+    ]
+    assert np.median(shared / areas(np.array([spot.xyxy for spot in spots]))) > 0.6
+
+
+def fire_job(data, folder, networks, folds):
+    """Class folders with three groups of each label in each of these folds."""
+    examples = load_examples(data, "images")
+    for label in ("fire", "normal"):
+        (folder / "data" / label).mkdir(parents=True)
+        for fold in folds:
+            paths = [each.path for each in examples if each.label == label and fold_of(each.path.stem) == fold]
+            for path in paths[:3]:
+                shutil.copy(path, folder / "data" / label)
+                shutil.copy(label_path(path), folder / "data" / label)
+    settings = Settings(models=ModelSettings(cache_dir=folder / "cache/models"))
+    return Job.create(folder / "data", folder / "weights", settings, networks, seed=0)
+
+
+def test_too_few_groups_are_refused(data, tmp_path, networks):
+    with pytest.raises(InputError, match="too few groups"):
+        run("fire", "train", fire_job(data, tmp_path, networks, [0]))
+
+
+@pytest.mark.slow
+def test_thirty_pictures_teach_a_head_to_find_fire_in_a_new_video(data, tmp_path, networks, walkers):
+    job = fire_job(data, tmp_path, networks, range(FOLDS))
+    run("fire", "train", job)
+    head = Head.load(job.out / "fire.npz")
+    flames = read_pictures(data / "video/fire/sajjad_fire4.mp4", count=1)[0]
+    burning, calm = (
+        head.probability(head.spot(describe(networks, rgb, WHOLE), WHOLE).logit) for rgb in (flames, walkers[0])
+    )
+    assert calm < 0.5 < burning
+    assert "AUC" in (job.out / "fire.txt").read_text()

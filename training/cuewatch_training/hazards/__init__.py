@@ -1,0 +1,1 @@
+"""Trains and measures the heads of the `weapon` and `fire` cues."""

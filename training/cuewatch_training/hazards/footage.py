@@ -1,0 +1,99 @@
+"""Labelled files as the reader meets them, kept so that they can be read many times."""
+
+import math
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from cuewatch_core.cues import CueName
+from cuewatch_core.errors import InputError
+from cuewatch_core.messages import Regions
+from cuewatch_core.objects import Objects
+from cuewatch_services.detector.hazards.watch import SEARCHES
+from cuewatch_services.ingest.recording import open_recording
+from cuewatch_training.datasets.manifest import MANIFEST_FILE, NORMAL, Example, load_examples
+from cuewatch_training.datasets.yolo import DESCRIPTION_FILE, load_yolo_set, read_boxes
+from cuewatch_training.metrics import fold_of
+from cuewatch_training.recipes import Job
+from cuewatch_training.replay import CAMERA_ID, regions_of
+
+_Shelved = tuple[Regions, int, tuple[int, ...] | None]
+
+
+@dataclass(frozen=True)
+class Item:
+    example: Example
+    fold: int
+    steps: list[Regions]
+    xyxy: np.ndarray
+    """Where a still shows the thing. Empty where that is not known."""
+
+    @property
+    def is_still(self) -> bool:
+        return self.steps[0].frame.still
+
+
+def load_items(job: Job, name: CueName) -> list[Item]:
+    """Stills that show the thing or are normal, and every video."""
+    labelled = _labelled(job.data, name)
+    if not any(example.label == name for example, _ in labelled):
+        raise InputError(f"{job.data}: no file is labelled '{name}'")
+    read = regions_of if SEARCHES[name].is_carried else _untracked
+    with tempfile.TemporaryFile(dir=job.work_dir) as shelf:
+        files = [
+            [_shelved(step, shelf) for step in read(example.path, job) if step.frame.closes_step]
+            for example, _ in labelled
+        ]
+        shelf.flush()
+        pixels = np.asarray(np.memmap(shelf, np.uint8, "r"))
+    return [
+        Item(example, fold_of(example.group, job.seed), [_mapped(*step, pixels) for step in steps], xyxy)
+        for (example, xyxy), steps in zip(labelled, files, strict=True)
+    ]
+
+
+def _labelled(data: Path, name: CueName) -> list[tuple[Example, np.ndarray]]:
+    if data.suffix in (".yaml", ".yml") or (data / DESCRIPTION_FILE).is_file():
+        return _from_yolo_set(data, name)
+    stills = [example for example in load_examples(data, "images") if example.label in (name, NORMAL)]
+    videos = load_examples(data, "video") if (data / "video" / MANIFEST_FILE).is_file() else []
+    nowhere = np.zeros((0, 4))
+    examples = dict.fromkeys(stills + videos)
+    return [(example, read_boxes(example.path)[1] if example.label == name else nowhere) for example in examples]
+
+
+def _from_yolo_set(data: Path, name: CueName) -> list[tuple[Example, np.ndarray]]:
+    """Pictures whose names agree up to the last `-`, or up to Roboflow's `.rf.`, form a group."""
+    yolo_set = load_yolo_set(data)
+    if name not in yolo_set.names:
+        raise InputError(f"{data}: no class is named '{name}'")
+    labelled = []
+    for image in dict.fromkeys(yolo_set.train + yolo_set.val):
+        classes, xyxy = read_boxes(image)
+        xyxy = xyxy[classes == yolo_set.names.index(name)]
+        group = image.stem.partition(".rf.")[0].rsplit("-", 1)[0]
+        labelled.append((Example(image, name if len(xyxy) else NORMAL, group, data.name), xyxy))
+    return labelled
+
+
+def _untracked(path: Path, job: Job) -> Iterator[Regions]:
+    with open_recording(str(path)) as recording:
+        yield from (Regions(frame, Objects()) for frame in recording.frames(CAMERA_ID, job.settings.ingest))
+
+
+def _shelved(step: Regions, shelf: IO[bytes]) -> _Shelved:
+    """An hour of steps is several gigabytes, so their pixels wait on disk."""
+    rgb, offset = step.frame.rgb, shelf.tell()
+    if rgb is not None:
+        shelf.write(rgb.tobytes())
+    return replace(step, frame=replace(step.frame, rgb=None)), offset, None if rgb is None else rgb.shape
+
+
+def _mapped(step: Regions, offset: int, shape: tuple[int, ...] | None, pixels: np.ndarray) -> Regions:
+    if shape is None:
+        return step
+    return replace(step, frame=replace(step.frame, rgb=pixels[offset : offset + math.prod(shape)].reshape(shape)))

@@ -1,0 +1,1 @@
+"""Trains a YOLO detector through the Ultralytics extra."""
