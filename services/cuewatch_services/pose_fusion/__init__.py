@@ -1,1 +1,1 @@
-"""Reads each person's body: landmarks, posture, falls and faces."""
+"""Reads each person's body: landmarks, posture, falls, faces and expressions."""

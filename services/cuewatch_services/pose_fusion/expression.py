@@ -1,0 +1,71 @@
+"""The `expression` cue, off by default: the chance that some face in view shows anger, disgust or fear.
+
+It is one number for the scene. No message says whose face it was, or where.
+"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from scipy.special import softmax
+
+from cuewatch_core.cue_service import ReaderKind
+from cuewatch_core.cues import nothing, scored
+from cuewatch_core.messages import Regions
+from cuewatch_core.motion import square_crop
+from cuewatch_core.networks.store import Networks
+from cuewatch_core.pictures import to_pixels
+from cuewatch_core.v1.cues_pb2 import Cue
+from cuewatch_services.pose_fusion.crops import square_around
+from cuewatch_services.pose_fusion.faces import FACE_NETWORK, FaceReader
+from cuewatch_services.pose_fusion.layers import Layer, dcnn_logits, layers_in
+
+WEIGHTS_FILE = "expression.npz"
+EXPRESSIONS = ("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral")
+FACE_SIDE = 48
+_ALARMING = [EXPRESSIONS.index(name) for name in ("anger", "disgust", "fear")]
+_FACE_MARGIN = 1.1
+_MIN_FACE_PX = 32
+_KEPT_S = 2.0
+
+
+def standardised(greys: np.ndarray) -> np.ndarray:
+    """Faces (n, 48, 48) with equal brightness and contrast."""
+    values = greys.astype(np.float32)
+    return (values - values.mean(axis=(1, 2), keepdims=True)) / (values.std(axis=(1, 2), keepdims=True) + 4)
+
+
+def expression_chances(layers: Sequence[Layer], greys: np.ndarray) -> np.ndarray:
+    """(n, 7), from each face and its mirror image."""
+    faces = standardised(greys)[..., None]
+    return softmax((dcnn_logits(layers, faces) + dcnn_logits(layers, faces[:, :, ::-1])) / 2, axis=1)
+
+
+class ExpressionReader:
+    def __init__(self, networks: Networks) -> None:
+        with np.load(networks.weights(WEIGHTS_FILE)) as arrays:
+            self._layers = layers_in(arrays)
+        self._faces = FaceReader(networks)
+        self._recent: dict[float, float] = {}
+
+    def observe(self, regions: Regions) -> None:
+        rgb, time_s = regions.frame.rgb, regions.frame.time_s
+        self._faces.observe(regions)
+        self._recent = {seen_s: score for seen_s, score in self._recent.items() if time_s - seen_s <= _KEPT_S}
+        if rgb is None:
+            return
+        boxes = [np.array([face.box.x1, face.box.y1, face.box.x2, face.box.y2]) for face in self._faces.fresh]
+        squares = [square_around(to_pixels(xyxy, rgb), _FACE_MARGIN) for xyxy in boxes]
+        crops = [square_crop(rgb, tuple(s.centre_xy), s.side, FACE_SIDE) for s in squares if s.side >= _MIN_FACE_PX]
+        if crops:
+            greys = np.stack([cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) for crop in crops])
+            self._recent[time_s] = float(expression_chances(self._layers, greys)[:, _ALARMING].sum(axis=1).max())
+
+    def cues(self) -> list[Cue]:
+        scores = list(self._recent.values())
+        return [scored("expression", sum(scores) / len(scores)) if scores else nothing("expression")]
+
+
+EXPRESSION = ReaderKind(
+    ("expression",), make=lambda rules, networks: ExpressionReader(networks), networks=lambda rules: (FACE_NETWORK,)
+)
