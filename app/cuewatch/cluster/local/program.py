@@ -69,9 +69,11 @@ class Program:
 
 def stop(*programs: Program) -> None:
     """All at once. Whatever is left of them after half a minute is killed."""
-    for program in programs:
+    # The id of a process that has been waited for may be another's by now.
+    ours = [program for program in programs if program.process.returncode is None]
+    for program in ours:
         program.process.send_signal(program.stop_signal)
-    for program in programs:
+    for program in ours:
         with suppress(subprocess.TimeoutExpired):
             program.process.wait(30)
         with suppress(ProcessLookupError):
