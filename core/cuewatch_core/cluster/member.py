@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import structlog
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
 from kafka.coordinator.assignors.range import RangePartitionAssignor
-from kafka.errors import KafkaError
+from kafka.errors import KafkaError, KafkaTimeoutError, RetriableError
 from prometheus_client import Counter, Gauge
 
 from cuewatch_core.cluster import wire
@@ -114,12 +114,13 @@ class Member:
 
     def _poll(self, role: Role, timeout_ms: int) -> None:
         _POLLED.set_to_current_time()
-        if not self._is_joined():
-            return
-        batches = {} if self._rebalances.happened.is_set() else self._consumer.poll(timeout_ms)
-        if self._rebalances.happened.is_set():
-            self._rebalances.happened.clear()
-            self._reassign(role)
+        try:
+            batches = self._fetch(role, timeout_ms)
+        except KafkaError as error:
+            if not isinstance(error, RetriableError | KafkaTimeoutError):
+                raise
+            log.warning("Kafka is away; it will be tried again", cause=type(error).__name__)
+            time.sleep(1)
             return
         for place, records in batches.items():
             topic = self._topics[place.topic]
@@ -127,6 +128,23 @@ class Member:
                 self._deliver(role, topic, raw)
             self._next[place] = records[-1].offset + 1
             _READ.labels(topic.stem).inc(len(records))
+
+    def _fetch(self, role: Role, timeout_ms: int) -> dict[TopicPartition, list[Any]]:
+        if not self._is_joined():
+            return {}
+        happened = self._rebalances.happened
+        batches = {} if happened.is_set() else self._consumer.poll(timeout_ms)
+        if not happened.is_set():
+            return batches
+        happened.clear()
+        try:
+            self._reassign(role)
+        except KafkaError:
+            # Half done. The next attempt starts every partition afresh.
+            self._generation = -2
+            happened.set()
+            raise
+        return {}
 
     def _is_joined(self) -> bool:
         """kafka-python 3.0 notices the end of a join only during a poll. If it ends between two, the client joins
@@ -158,17 +176,15 @@ class Member:
     def _reassign(self, role: Role) -> None:
         places = self._consumer.assignment()
         generation = self._consumer.group_metadata().generation_id
-        before, self.partitions = self.partitions, {place.partition for place in places}
-        kept = before & self.partitions if generation == self._generation + 1 else set()
-        self._generation = generation
-        self._next = {place: offset for place, offset in self._next.items() if place.partition in kept}
-        self.cameras, ends = read_compacted(self.kafka, CAMERAS, self.partitions)
-        self._next |= ends
+        before, partitions = self.partitions, {place.partition for place in places}
+        kept = before & partitions if generation == self._generation + 1 else set()
+        cameras, offsets = read_compacted(self.kafka, CAMERAS, partitions)
+        offsets = {place: offset for place, offset in self._next.items() if place.partition in kept} | offsets
         for place in places:
-            if place not in self._next:
-                committed = self._consumer.committed(place, timeout_ms=30_000)
-                self._next[place] = committed or 0
-            self._consumer.seek(place, self._next[place])
+            if place not in offsets:
+                offsets[place] = self._consumer.committed(place, timeout_ms=30_000) or 0
+            self._consumer.seek(place, offsets[place])
+        self.partitions, self.cameras, self._next, self._generation = partitions, cameras, offsets, generation
         role.assign(self.partitions - kept, before - kept)
         _CAMERAS.set(len(self.cameras))
         log.info("assigned", partitions=sorted(self.partitions), cameras=len(self.cameras))
