@@ -47,7 +47,10 @@ def log_as_json(service: str) -> None:
         [*shared, structlog.processors.JSONRenderer()], logger_factory=structlog.WriteLoggerFactory(sys.stderr)
     )
     handler = logging.StreamHandler()
-    renderers = [structlog.stdlib.ProcessorFormatter.remove_processors_meta, structlog.processors.JSONRenderer()]
+    renderers: list[Any] = [
+        structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+        structlog.processors.JSONRenderer(),
+    ]
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(processors=renderers, foreign_pre_chain=shared))
     handler.addFilter(_Seldom())
     logging.basicConfig(level=logging.WARNING, handlers=[handler])

@@ -34,7 +34,15 @@ def running(*programs: Program) -> Iterator[None]:
 def _java(tools: Path, folder: Path, name: str, main: str, ready: str, properties: dict[str, object]) -> Program:
     config = folder / f"{name}.properties"
     config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()), encoding="utf-8")
-    command = [tools / "kafka/bin/java", "-Xmx384m", *_JAVA, "-cp", tools / "kafka/jars/*", main, config]
+    command: list[str | Path] = [
+        tools / "kafka/bin/java",
+        "-Xmx384m",
+        *_JAVA,
+        "-cp",
+        tools / "kafka/jars/*",
+        main,
+        config,
+    ]
     return Program(command, folder / f"{name}.log", ready)
 
 
