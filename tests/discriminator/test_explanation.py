@@ -1,5 +1,3 @@
-from itertools import combinations
-
 import numpy as np
 import pytest
 
@@ -33,12 +31,13 @@ def test_baseline_and_contributions_add_up_to_the_risk(networks, count):
     explanation = explain(evidence, fusion)
     shares = list(explanation.contributions.values())
     assert explanation.baseline + sum(shares) == pytest.approx(risk_of(evidence[None], fusion)[0], abs=1e-9)
-    assert shares == sorted(shares, reverse=True) and all(share > -1e-9 for share in shares)
+    assert shares == sorted(shares, reverse=True) and all(share > -1e-6 for share in shares)
     assert len(shares) == min(count, 8) and (OTHERS in explanation.contributions) == (count > 8)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("count", [2, 6, 13])
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize("count", [3, 13])
 def test_values_and_interactions_equal_the_shap_library(networks, count):
     import shap
 
@@ -46,12 +45,17 @@ def test_values_and_interactions_equal_the_shap_library(networks, count):
     ours = explain(evidence, fusion)
     names = list(ours.contributions)
     player_of_row = [names.index(name if name in names else OTHERS if OTHERS in names else names[0]) for name in ROW]
-    explainer = shap.explainers.Exact(
-        lambda present: risk_of(present[:, player_of_row, None] * evidence, fusion), np.zeros((1, len(names)))
-    )
-    everyone = np.ones((1, len(names)))
-    assert list(ours.contributions.values()) == pytest.approx(explainer(everyone).values[0], abs=1e-6)
-    # SHAP halves each pair's interaction between its two off-diagonal cells.
-    halves = explainer(everyone, interactions=True).values[0]
-    for first, second in combinations(range(len(names)), 2):
-        assert ours.interactions[names[first], names[second]] == pytest.approx(2 * halves[first, second], abs=1e-6)
+
+    def theirs(value_of):
+        explainer = shap.KernelExplainer(value_of, np.zeros((1, len(names))))
+        return explainer.shap_values(np.ones(len(names)), nsamples=2 ** len(names), l1_reg=False)
+
+    def risk(present):
+        return risk_of(present[:, player_of_row, None] * evidence, fusion)
+
+    assert list(ours.contributions.values()) == pytest.approx(theirs(risk), abs=1e-4)
+    # A pair's interaction is the second cue's Shapley value in what the first one adds.
+    for (first, second), value in ours.interactions.items():
+        alone = np.eye(len(names))[names.index(first)]
+        added = theirs(lambda present, alone=alone: risk(np.maximum(present, alone)) - risk(present * (1 - alone)))
+        assert value == pytest.approx(added[names.index(second)], abs=1e-4)

@@ -7,7 +7,7 @@ from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_COVERED, CAMERA_STATUS_OF
 from cuewatch_core.v1.incidents_pb2 import INCIDENT_STATE_CLOSED, INCIDENT_STATE_INTERRUPTED, INCIDENT_STATE_OPEN
 from tests.discriminator.scenes import CAMERA, CONTEXT, Camera, danger, missing, pacer, persons, report
 
-HIGH, MEDIUM, LOW = (danger("fire", score) for score in (0.9, 0.75, 0.01))
+HIGH, MEDIUM, LOW = (danger("fire", score) for score in (0.9, 0.785, 0.01))
 stretches = st.lists(st.tuples(st.sampled_from([0.5, 1, 4.5, 5, 5.5, 7]), st.floats(0, 1)), min_size=1, max_size=6)
 
 
@@ -100,6 +100,12 @@ def test_the_kind_and_sentence_are_those_of_the_peak(networks):
     assert incident.summary == "What looks like a weapon is in view, and what looks like fire is in view."
     assert len(incident.contributions) == 8 and "others" in incident.contributions
     assert (incident.interactions[0].first, incident.interactions[0].second) == ("weapon", "fire")
+
+
+def test_a_danger_short_of_its_threshold_is_not_named_and_does_not_hold_the_incident(networks):
+    almost = danger("violence", 0.76)
+    (incident,) = Camera(networks).play(1, HIGH, almost).play(5.5, LOW, almost).incidents
+    assert (incident.summary, incident.state) == ("What looks like fire is in view.", INCIDENT_STATE_CLOSED)
 
 
 def test_a_still_picture_and_a_removed_camera_end_their_incident(networks):

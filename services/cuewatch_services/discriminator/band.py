@@ -14,7 +14,7 @@ Fusion = Callable[[np.ndarray], np.ndarray]
 _CORROBORATING = 5.5
 _SECOND_TO_FLOOR = ((0, _CORROBORATING, TOP_STRENGTH), (0, HIGH_RISK, 9.95))
 # The band has no width at high, so no pile of weak cues crosses it, and it stays low while every danger is faint.
-_FLOOR_TO_CEILING = ((0, 2, HIGH_RISK, 8, 10), (3, MEDIUM_RISK, HIGH_RISK, 9, 10))
+_FLOOR_TO_CEILING = ((0, 3, HIGH_RISK, 8, 10), (3, MEDIUM_RISK, HIGH_RISK, 9, 10))
 
 
 def floor_of(evidence: np.ndarray) -> np.ndarray:

@@ -20,6 +20,8 @@ _COUNTED = ("person", "vehicle")
 _HALF_FULL_COUNT = 4
 # Sensitivity 0 or 1 moves a threshold this far in log-odds.
 _SENSITIVITY_REACH = 2.0
+# Ordinary scenes often score somewhat under a threshold, and must be low risk so that an incident can close.
+_FALL_OFF = 4
 _SUSPICION_STRENGTHS = ((0, SUSPICIOUS, 0.9 * ALERT, ALERT, 1), (0, 0.2, 1.5, MEDIUM_RISK, 5))
 
 
@@ -55,7 +57,7 @@ def _row(cue: Cue, sensitivity: float) -> tuple[float, float, float]:
         odds_ratio = math.exp(margin_of(cue, sensitivity))
         strength = HIGH_RISK + (TOP_STRENGTH - HIGH_RISK) * (1 - 1 / odds_ratio)
         if odds_ratio < 1:
-            strength = HIGH_RISK * odds_ratio
+            strength = HIGH_RISK * odds_ratio**_FALL_OFF
         return value, strength / 10, strength
     if cue.name in _COUNTED:
         count = max(len(cue.sightings), 1)

@@ -37,7 +37,14 @@ def explain(evidence: np.ndarray, fusion: Fusion) -> Explanation:
         strongest, rest = np.split(np.argsort(-risk_with(players), kind="stable"), [_MAX_PLAYERS - 1])
         names = [*(names[index] for index in strongest), OTHERS]
         players = np.vstack([players[strongest], players[rest].any(axis=0)])
-    shares = shares_of(lambda coalitions: risk_with(coalitions @ players), len(names))
+
+    def value_of(coalitions: np.ndarray) -> np.ndarray:
+        # A batch rounds differently, and the shares must add up to the very risk that was published.
+        values = risk_with(coalitions @ players)
+        values[coalitions.all(axis=1)] = risk_of(evidence[None], fusion)
+        return values
+
+    shares = shares_of(value_of, len(names))
     order = np.argsort(-shares.values, kind="stable")
     pairs = sorted(combinations(order, 2), key=lambda pair: -abs(shares.interactions[pair]))
     return Explanation(

@@ -100,7 +100,7 @@ def _record_peak(incident: Incident, assessment: Assessment, risk: float) -> Non
     explanation, cues = assessment.explain(), assessment.step.cues
     incident.peak_risk, incident.peak_s, incident.baseline = risk, assessment.step.time_s, explanation.baseline
     incident.kind = next(name for name in explanation.contributions if name in cues)
-    incident.summary = summarise(explanation.contributions, cues)
+    incident.summary = summarise(explanation.contributions, cues, assessment.dangers())
     incident.contributions.clear()
     incident.contributions.update(explanation.contributions)
     del incident.cues[:], incident.interactions[:]

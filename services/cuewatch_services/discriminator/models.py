@@ -1,14 +1,42 @@
-"""Which fusion and which suspicion coefficients are in use."""
+"""Which fusion and which suspicion coefficients are in use. Training marks a model so only if it beat its baseline."""
 
+import zipfile
+from collections.abc import Mapping
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.store import Networks
 from cuewatch_services.discriminator.band import Fusion
+from cuewatch_services.discriminator.fad import fad
 from cuewatch_services.discriminator.noisy_or import noisy_or
+from cuewatch_services.discriminator.suspicion.modulator import modulated
 from cuewatch_services.discriminator.suspicion.watch import Modulation
+
+FUSION_FILE, SUSPICION_FILE = "fusion.npz", "suspicion.npz"
+IN_USE = "in_use"
 
 
 def fusion_in_use(networks: Networks) -> Fusion:
-    return noisy_or
+    weights = read_weights(networks.weights(FUSION_FILE))
+    return partial(fad, weights) if weights[IN_USE] else noisy_or
 
 
 def modulation_in_use(networks: Networks) -> Modulation | None:
-    return None
+    weights = read_weights(networks.weights(SUSPICION_FILE))
+    return partial(modulated, weights) if weights[IN_USE] else None
+
+
+def read_weights(path: Path) -> Mapping[str, np.ndarray]:
+    return _read(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=16)
+def _read(path: Path, changed_ns: int) -> Mapping[str, np.ndarray]:
+    try:
+        with np.load(path) as arrays:
+            return {name: arrays[name] for name in (IN_USE, *arrays)}
+    except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
+        raise ModelError(f"{path}: not weights that `cuewatch train {path.stem}` wrote") from None

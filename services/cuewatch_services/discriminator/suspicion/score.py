@@ -11,7 +11,7 @@ _KEPT_ACTIONS = 16
 class Coefficients(NamedTuple):
     duration: float = 0.1
     """The paper's alpha, per second."""
-    frequency: float = 0.2
+    frequency: float = 0.15
     """The paper's beta."""
     decay: float = 0.03
     """The paper's gamma, per second."""

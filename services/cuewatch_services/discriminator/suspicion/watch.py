@@ -96,7 +96,7 @@ class SuspicionWatch:
         is_new = all(act.name != kind.name for act in score.recent)
         people = people * math.exp((counted_s - time_s) / _HABIT_S) + is_new
         self.habits[kind.name] = people, time_s
-        return kind.weight / math.sqrt(max(people, 1))
+        return kind.weight / max(people, 1)
 
     def _describe(self, cue: Cue, track_id: int, sighting: Sighting | None) -> None:
         score = self.persons[track_id].score

@@ -1,0 +1,55 @@
+"""`cuewatch explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cuewatch.commands import ConfigOption
+from cuewatch_core.errors import CuewatchError
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(explain)
+
+
+def explain(
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PATH]...", help="Footage to take scenes from. With none, scenes are made up."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write, or its folder.")] = Path(
+        "out/explain.html"
+    ),
+    config: ConfigOption = None,
+) -> None:
+    """Write one page on what drives the risk model: importance, correlations, rules and interactions."""
+    import numpy as np
+
+    from cuewatch.runtime import open_networks
+    from cuewatch.terminal import ProgressBar
+    from cuewatch_core.settings import load_settings
+    from cuewatch_services.discriminator.models import fusion_in_use
+    from cuewatch_training.explaining.analysis import analyse
+    from cuewatch_training.explaining.page import render_page
+    from cuewatch_training.explaining.scenes import MAX_SCENES, sampled_evidence
+    from cuewatch_training.fusion.policy import made_up_evidence
+    from cuewatch_training.risk.playback import files_in
+
+    settings, files = load_settings(config), files_in(paths or [])
+    networks = open_networks(settings)
+    page = out if out.suffix.lower() in (".html", ".htm") else out / "explain.html"
+    try:
+        page.parent.mkdir(parents=True, exist_ok=True)
+        if files:
+            with ProgressBar() as bar:
+                evidence = sampled_evidence(files, settings, networks, bar.update)
+            origin = f"moments from {len(files)} file{'' if len(files) == 1 else 's'}"
+        else:
+            evidence = made_up_evidence(MAX_SCENES, np.random.default_rng(0))
+            origin = "made-up scenes, in which cues and thresholds are random and dangers are common"
+        fusion = fusion_in_use(networks)
+        page.write_text(render_page(analyse(evidence, fusion), fusion, origin), encoding="utf-8")
+    except OSError as error:
+        raise CuewatchError(f"{page}: {error.strerror}") from None
+    print(f"Wrote {page}")

@@ -1,0 +1,58 @@
+"""Times the discriminator on one core: scoring a step (limit 1 ms), explaining an incident (50 ms), and suspicion."""
+
+import math
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from statistics import median
+
+from cuewatch.runtime import open_networks
+from cuewatch_core.cues import CUE_NAMES, scored, sighting
+from cuewatch_core.settings import Rules, load_settings
+from cuewatch_services.discriminator.assessment import Assessment
+from cuewatch_services.discriminator.fad import fad
+from cuewatch_services.discriminator.join import Step
+from cuewatch_services.discriminator.models import FUSION_FILE, read_weights
+from cuewatch_services.discriminator.noisy_or import noisy_or
+from cuewatch_services.discriminator.suspicion.watch import SuspicionWatch
+from cuewatch_training.fusion.policy import DANGERS
+
+SCORE_LIMIT_MS, EXPLAIN_LIMIT_MS = 1, 50
+
+
+def milliseconds(work: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return 1000 * median(times)
+
+
+def suspicion_ms(people: int) -> float:
+    def step(time_s: float) -> Step:
+        places = [(n, 0.45 + 0.4 * math.sin(time_s / 6 + n), 0.8 * n / people) for n in range(people)]
+        seen = [sighting("person", 0.9, (x, y, x + 0.03, y + 0.15), n + 1) for n, x, y in places]
+        return Step(time_s, {"person": scored("person", 0.9, sightings=seen)})
+
+    watch, rules, steps = SuspicionWatch(), Rules(), iter([step(n / 2) for n in range(400)])
+    return milliseconds(lambda: watch.read(next(steps), rules), 400)
+
+
+def main() -> None:
+    weights = read_weights(open_networks(load_settings()).weights(FUSION_FILE))
+    step = Step(0, {name: scored(name, 0.6, threshold=0.5 * (name in DANGERS)) for name in CUE_NAMES})
+    is_within_limits = True
+    for name, fusion in (("FAD", partial(fad, weights)), ("noisy-OR", noisy_or)):
+        assess = partial(Assessment, step, Rules(), fusion)
+        score_ms, explain_ms = milliseconds(assess, 200), milliseconds(assess().explain, 20)
+        print(f"{name}, all {len(CUE_NAMES)} cues speaking: score {score_ms:.2f} ms, explain {explain_ms:.1f} ms")
+        is_within_limits &= score_ms < SCORE_LIMIT_MS and explain_ms < EXPLAIN_LIMIT_MS
+    for people in (1, 6, 48):
+        print(f"suspicion with {people} in view: {suspicion_ms(people):.2f} ms a step")
+    sys.exit(not is_within_limits)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,147 @@
+import time
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from cuewatch.cli import build_app
+from cuewatch_core.errors import CuewatchError, SettingsError
+from cuewatch_core.settings import Rules, load_settings
+from cuewatch_training.calibration.advice import advice
+from cuewatch_training.calibration.budget import PastIncident, Recall, Record, limited, parse_budget, propose
+from cuewatch_training.calibration.settings_file import apply_to_file
+from tests.discriminator.scenes import Camera, danger
+from tests.gateway.harness import camera, incident, risk, running
+
+DAILY = parse_budget("1/day")
+FILE = """\
+# The north yard.
+defaults:
+  cues: {fire: 0.6}
+cameras:
+  - id: 007  # by the gate
+    source: "rtsp://viewer:${YARD_PASSWORD}@camera.example/live"
+    cues:
+      violence: {active: 22:00-06:00}
+  - {id: dock, source: rtsp://camera.example/dock}
+"""
+
+
+def record(hours, *incidents):
+    past = [PastIncident({name: danger(name, score)}, Rules(), verdict) for name, score, verdict in incidents]
+    return Record(past, hours, [Rules()])
+
+
+def said(networks, record):
+    recall = Recall(networks)
+    return "\n".join(advice(record, propose(record, DAILY, recall), "1/day", DAILY, recall))
+
+
+def calibrate(*arguments):
+    return CliRunner().invoke(build_app(), ["calibrate", *map(str, arguments)], catch_exceptions=False).output
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.sampled_from(["fire", "violence"]), st.floats(0.8, 0.96)), max_size=8), st.integers(0, 3))
+def test_the_real_discriminator_keeps_to_the_budget_at_the_proposed_sensitivities(networks, events, days):
+    limits = propose(record(24 * days, *((name, score, False) for name, score in events)), DAILY, Recall(networks))
+    watched = Camera(networks, cues=limited(Rules(), limits).cues)
+    for name, score in events:
+        watched.play(0.5, danger(name, score)).play(5.5)
+    assert len(watched.incidents) <= days
+    assert bool(limits) == (len(events) > days)
+
+
+def test_it_lowers_only_the_cue_at_fault_and_no_further_than_needed(networks):
+    past = record(24, ("violence", 0.95, False), ("violence", 0.85, False), ("fire", 0.81, True), ("fall", 0.9, None))
+    assert propose(past, DAILY, Recall(networks)) == {"violence": 0.41}
+
+
+def test_it_says_what_is_lost_and_what_cannot_be_promised(networks):
+    text = said(networks, record(2, ("violence", 0.9, False), ("violence", 0.85, True)))
+    assert "violence: sensitivity 0.5 -> 0.29; recall " in text and "held-out clips" in text
+    assert "missed 1 of the 1 real incidents" in text
+    assert "too little to promise 1/day: that takes 4.7 days" in text
+    assert "too little to promise 1/day: that takes 3.0 days" in said(networks, record(71))
+    assert "1/day is met with 95% confidence" in said(networks, record(72))
+    assert "These stay even at 0: 1 fire" in said(networks, record(2, ("fire", 0.999, False)))
+    assert "Review them" in said(networks, record(2, ("fire", 0.9, None)))
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.setenv("YARD_PASSWORD", "hunter2")
+    (path := tmp_path / "cuewatch.yaml").write_text(FILE)
+    return path
+
+
+def test_applying_to_a_file_changes_the_sensitivity_and_nothing_else(file):
+    mode = file.stat().st_mode
+    apply_to_file(file, ["007"], {"violence": 0.3, "weapon": 0.4, "fire": 0.7})
+    assert file.read_text() == FILE.replace("06:00}\n", "06:00, sensitivity: 0.3}\n      weapon: 0.4\n")
+    apply_to_file(file, None, {"fire": 0.2})
+    assert load_settings(file).defaults.cue("fire").sensitivity == 0.2
+    assert file.stat().st_mode == mode and list(file.parent.iterdir()) == [file]
+
+
+def test_a_change_that_would_spread_through_an_alias_is_refused(file):
+    text = "cameras:\n  - {id: a, source: a.mp4, cues: &both {fire: 0.6}}\n  - {id: b, source: b.mp4, cues: *both}\n"
+    file.write_text(text)
+    with pytest.raises(SettingsError, match="alias"):
+        apply_to_file(file, ["a"], {"fire": 0.2})
+    assert file.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "give ordinary footage, or --url"),
+        (["a.mp4", "--budget", "0/day"], "not a budget"),
+        (["a.mp4", "--budget", "often"], "not a budget"),
+        (["a.mp4", "--camera", "a", "--site", "b"], "either --camera or --site"),
+        (["a.mp4", "--camera", "yard"], "no camera named 'yard'"),
+        (["a.mp4", "--apply"], "--apply needs --config"),
+        (["a.mp4"], "a.mp4: no such file"),
+    ],
+)
+def test_mistakes_get_one_message(arguments, message):
+    with pytest.raises(CuewatchError, match=message):
+        calibrate(*arguments)
+
+
+@pytest.mark.slow
+def test_a_site_is_calibrated_from_its_reviews_on_a_gateway(tmp_path, monkeypatch):
+    (config := tmp_path / "cuewatch.yaml").write_text("cameras:\n  - {id: gate, source: rtsp://camera.example/gate}\n")
+    with running(tmp_path, cameras=[camera("gate")]) as served:
+        served.client.post("/v1/cameras", json=camera("yard", cues={"fire": "off"})).raise_for_status()
+        now_s = time.time()
+        served.send(*(risk(name, 1.0, time_s=now_s - 900 * n) for name in ("gate", "yard") for n in range(100, 0, -1)))
+        for number, (score, verdict) in enumerate([(0.85, False), (0.95, False), (0.82, False), (0.99, True)]):
+            cues, start_s = [danger("violence", score)], now_s - 3600 * (number + 1)
+            served.send(incident(f"i{number}", "yard", state="closed", start_s=start_s, cues=cues))
+            served.client.put(f"/v1/incidents/i{number}/review", json={"verdict": verdict}).raise_for_status()
+        arguments = ("--url", served.url, "--site", "default")
+
+        monkeypatch.setenv("CUEWATCH_ADMIN_KEY", "not-the-key-at-all")
+        with pytest.raises(CuewatchError, match=served.url):
+            calibrate(*arguments)
+        monkeypatch.setenv("CUEWATCH_ADMIN_KEY", served.key)
+        text = calibrate(*arguments)
+        assert "Watched: 25.0 hours" in text and "3 false, 1 real" in text and "0.5 -> 0.41" in text
+        with pytest.raises(CuewatchError, match="settings file that holds gate"):
+            calibrate(*arguments, "--apply")
+        assert "violence" not in served.client.get("/v1/cameras/yard").json()["own_rules"]["cues"]
+
+        calibrate(*arguments, "--apply", "--config", config)
+        rules = Rules.model_validate(served.client.get("/v1/cameras/yard").json()["rules"])
+        assert rules.cue("violence").sensitivity == 0.41 and not rules.cue("fire").enabled
+        assert load_settings(config).cameras[0].cue("violence").sensitivity == 0.41
+
+
+@pytest.mark.slow
+def test_footage_is_watched_with_the_cameras_zones(walkers_video, tmp_path):
+    zone = "{name: all, rule: restricted, polygon: [[0, 0], [1, 0], [1, 1], [0, 1]]}"
+    (config := tmp_path / "cuewatch.yaml").write_text(f"cameras:\n  - {{id: yard, source: a.mp4, zones: [{zone}]}}\n")
+    text = calibrate(walkers_video, "--config", config, "--camera", "yard")
+    assert "Watched: 4 seconds" in text and "These stay even at 0: 1 intrusion" in text

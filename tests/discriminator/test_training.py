@@ -1,0 +1,124 @@
+import json
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.errors import InputError
+from cuewatch_core.settings import Rules, Settings
+from cuewatch_services.discriminator.evidence import ROW, STRENGTH, VALUE
+from cuewatch_services.discriminator.fad import fad
+from cuewatch_services.discriminator.join import Step
+from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, SUSPICION_FILE, read_weights
+from cuewatch_services.discriminator.suspicion.modulator import factors_of, modulated
+from cuewatch_services.discriminator.suspicion.watch import SuspicionWatch
+from cuewatch_training import out_of_fold
+from cuewatch_training.datasets.manifest import Example
+from cuewatch_training.fusion import fitting
+from cuewatch_training.fusion.policy import made_up_evidence
+from cuewatch_training.fusion.rows import Rows
+from cuewatch_training.metrics import FOLDS, auc, fold_of
+from cuewatch_training.recipes import Job, run
+from cuewatch_training.suspicion.fitting import curve_of, fit, wave_aware_loss
+from cuewatch_training.suspicion.targets import target_of
+from cuewatch_training.suspicion.trace import Trace
+from tests.discriminator.scenes import pacer, person, persons, report
+from tests.support.video import write_video
+
+# One person paces and leaves; another stands on, and so comes to have the highest score.
+REPORTS = [report(n / 2, persons(person(2, 8, 3), *[pacer(n / 2)] * (n < 50))) for n in range(80)]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    """Tiny networks gain nothing from threads, which stall each other on a busy machine."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+def test_the_modulator_learns_a_curve_and_the_service_gives_the_curve_that_training_saw(networks):
+    trace = Trace(REPORTS, Rules())
+    target = trace.curve(torch.tensor([1.0, 1.4, 0.7]).expand(len(REPORTS), 3))
+    weights = fit([(trace, target)], read_weights(networks.weights(SUSPICION_FILE))["concept_similarity"], 0, steps=12)
+    assert wave_aware_loss(curve_of(trace, weights), target) < wave_aware_loss(curve_of(trace, None), target) / 4
+    assert (factors_of(weights, trace.features, torch) - 1).abs().max() <= 0.5
+
+    watch, modulation = SuspicionWatch(), partial(modulated, {name: one.numpy() for name, one in weights.items()})
+    steps = [Step(one.time_s, {"person": one.cues[0]}, aspect_ratio=1) for one in REPORTS]
+    served = [watch.read(step, Rules(), modulation).score for step in steps]
+    assert served == pytest.approx(curve_of(trace, weights).tolist(), abs=1e-4)
+
+
+def test_the_loss_minds_direction_as_well_as_distance():
+    target = torch.tensor([0.4, 0.5, 0.6])
+    assert wave_aware_loss(target, target) == 0
+    assert wave_aware_loss(target.flip(0), target) > 4 * wave_aware_loss(target + 0.2, target)
+
+
+def test_a_curve_beside_the_video_replaces_its_label(tmp_path):
+    example, times_s = Example(tmp_path / "a.mp4", "normal", "a", "own"), np.arange(5) / 2
+    assert not target_of(example, times_s).any()
+    assert target_of(replace(example, label="fire"), times_s) is None
+    (tmp_path / "a.scores.txt").write_text("0\n1\n0.5\n")
+    assert target_of(example, times_s) == pytest.approx([0, 0.5, 1, 0.75, 0.5])
+    (tmp_path / "a.scores.txt").write_text("0\nnan\n")
+    with pytest.raises(InputError, match=r"a\.scores\.txt: expected one score from 0 to 1"):
+        target_of(example, times_s)
+
+
+@pytest.mark.slow
+def test_fad_learns_that_two_cues_matter_only_together():
+    evidence = made_up_evidence(1200, np.random.default_rng(0))
+    truth = (evidence[:, ROW["person"], VALUE] > 0) & (evidence[:, ROW["posture"], VALUE] > 0.2)
+    tokens = evidence[..., :STRENGTH]
+    weights = fitting.fit_fad(Rows(tokens[:800], truth[:800].astype(float), np.full(800, 1 / 800)), seed=0, steps=150)
+    assert auc(truth[800:], fad(weights, tokens[800:])) > 0.88
+
+
+@pytest.fixture
+def job(networks, tmp_path):
+    """Ten stand-in clips with a `violence` series: fights score 0.9 from 1 s on, and so does one normal clip."""
+    pictures = [np.random.default_rng(0).integers(256, size=(64, 96, 3), dtype=np.uint8)] * 20
+    clip, series, rows = write_video(tmp_path / "clip.mp4", pictures).read_bytes(), {}, ["path,label,group"]
+    for number in range(10):
+        (path := tmp_path / f"{number}.mp4").write_bytes(clip)
+        rows.append(f"{path.name},{'violence' if number < 4 else 'normal'},group{number}")
+        series[path] = [(0.0, 0.1), (1.0, 0.9 - number / 100 if number < 5 else 0.2)]
+    (tmp_path / "manifest.csv").write_text("\n".join(rows))
+    (tmp_path / "onsets.csv").write_text("path,onset_s\n0.mp4,0.5\n")
+    settings = Settings(defaults={"cues": {name: name == "violence" for name in CUE_NAMES}})
+    job = Job(tmp_path, tmp_path / "out", settings, networks, tmp_path, seed=0)
+    out_of_fold.save(job, "violence", series, [0.8] * FOLDS)
+    return job
+
+
+@pytest.mark.slow
+def test_eval_counts_incidents_with_each_folds_threshold(job):
+    run("risk", "evaluate", job)
+    figures = json.loads((job.out / "risk.json").read_text())
+    assert figures["peak_risk"]["auc"] == 1
+    assert [figures["incidents"][label]["with_incident"] for label in ("violence", "normal")] == [4, 1]
+    assert figures["false_incidents"]["upper_bound"] == pytest.approx(4.744 / figures["false_incidents"]["hours"], 1e-3)
+    assert figures["delays_s"]["violence"] == pytest.approx([0.5], abs=0.15)
+    assert (job.out / "risk.png").stat().st_size
+
+    thresholds = [0.95 if fold == fold_of("group4") else 0.8 for fold in range(FOLDS)]
+    out_of_fold.save(job, "violence", out_of_fold.load_all(job)["violence"].series, thresholds)
+    run("risk", "evaluate", job)
+    assert json.loads((job.out / "risk.json").read_text())["incidents"]["normal"]["with_incident"] == 0
+
+
+@pytest.mark.slow
+def test_train_fusion_writes_weights_that_the_service_can_run(job, monkeypatch):
+    for name in ("fit_fad", "fit_paper_fad"):
+        monkeypatch.setattr(f"cuewatch_training.recipes.fusion.{name}", partial(getattr(fitting, name), steps=4))
+    run("fusion", "train", job)
+    report, weights = json.loads((job.out / "fusion.json").read_text()), read_weights(job.out / FUSION_FILE)
+    assert report["models"]["FAD"]["falls"] == 0 and report["models"]["noisy-OR"]["auc"] == 1
+    assert weights[IN_USE] == (report["in_use"] == "FAD") and len(weights["margins.violence"]) == 4
+    assert 0 < fad(weights, np.ones((1, len(CUE_NAMES), 2)))[0] <= 1

@@ -1,0 +1,1 @@
+"""Fits cue sensitivities to a budget of false incidents."""

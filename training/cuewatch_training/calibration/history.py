@@ -1,0 +1,87 @@
+"""Reads cameras' stored history and reviews from a gateway, and changes their sensitivities there."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from cuewatch_core.cues import scored
+from cuewatch_core.errors import InputError
+from cuewatch_core.settings import Rules
+from cuewatch_core.sources import redacted
+from cuewatch_training.calibration.budget import PastIncident, Record, lowered
+
+_TIMEOUT_S = 30
+_PAGE = 500
+
+
+def client_with(key: str) -> httpx.Client:
+    return httpx.Client(headers={b"Authorization": f"Bearer {key}".encode()}, timeout=_TIMEOUT_S)
+
+
+class GatewayCameras:
+    """One camera, or those of one site."""
+
+    def __init__(self, client: httpx.Client, url: str, camera_id: str | None, site: str | None) -> None:
+        self._client, self._url = client, url.rstrip("/")
+        if camera_id is not None:
+            self._cameras = [self._call("GET", f"cameras/{quote(camera_id, safe='')}")]
+        else:
+            self._cameras = [item for page in self._pages("cameras", site=site, limit=_PAGE) for item in page["items"]]
+        if not self._cameras:
+            raise InputError(f"the gateway has no camera at the site '{site}'")
+        self.rules = {camera["id"]: Rules.model_validate(camera["rules"]) for camera in self._cameras}
+        self.read_only = [camera["id"] for camera in self._cameras if camera["read_only"]]
+
+    def record(self, days: float) -> Record:
+        since, incidents, seen_s = (datetime.now(UTC) - timedelta(days=days)).isoformat(), [], 0.0
+        for camera_id, rules in self.rules.items():
+            history = list(self._pages(f"cameras/{camera_id}/history", since=since))
+            if times := [point["time"] for page in history for point in page["items"]]:
+                seen_s += len(times) * history[0]["step_s"]
+                # History may be kept for less time than incidents, and a rate needs both for the same days.
+                first = max(since, times[0], key=datetime.fromisoformat)
+                pages = self._pages("incidents", camera=camera_id, since=first, limit=_PAGE)
+                incidents += [_past(incident, rules) for page in pages for incident in page["items"]]
+        if not seen_s:
+            raise InputError(f"the gateway has no risk history from the last {days:g} days for {', '.join(self.rules)}")
+        return Record(incidents, seen_s / 3600 / len(self.rules), list(self.rules.values()))
+
+    def apply(self, limits: Mapping[str, float]) -> None:
+        """To the cameras that the API may change. Their other cue settings stay."""
+        for camera_id in (name for name in self.rules if name not in self.read_only):
+            camera = self._call("GET", f"cameras/{camera_id}")
+            if changes := lowered(Rules.model_validate(camera["rules"]), limits):
+                own = camera["own_rules"].get("cues", {})
+                cues = own | {name: own.get(name, {}) | {"sensitivity": value} for name, value in changes.items()}
+                self._call("PATCH", f"cameras/{camera_id}", json={"cues": cues})
+
+    def _pages(self, path: str, **query: Any) -> Iterator[dict[str, Any]]:
+        while True:
+            yield (page := self._call("GET", path, params=query))
+            if page["next_cursor"] is None:
+                return
+            query["cursor"] = page["next_cursor"]
+
+    def _call(self, method: str, path: str, **options: Any) -> Any:
+        try:
+            response = self._client.request(method, f"{self._url}/v1/{path}", **options)
+            content = response.json()
+            if not response.is_success:
+                raise InputError(f"{redacted(self._url)}: {content['detail']}")
+        except httpx.LocalProtocolError:
+            # Its own text would repeat the key.
+            raise InputError("the API key holds characters that no key has") from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise InputError(f"{redacted(self._url)}: {error}") from None
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{redacted(self._url)}: this does not answer like a Cuewatch gateway") from None
+        return content
+
+
+def _past(incident: dict[str, Any], rules: Rules) -> PastIncident:
+    dangers = [cue for cue in incident["cues"] if cue["threshold"] and cue["score"]]
+    cues = {cue["name"]: scored(cue["name"], cue["score"], threshold=cue["threshold"]) for cue in dangers}
+    return PastIncident(cues, rules, incident["verdict"])

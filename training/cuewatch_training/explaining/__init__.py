@@ -1,0 +1,1 @@
+"""The global report on what drives risk."""

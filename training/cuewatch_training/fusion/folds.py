@@ -1,0 +1,34 @@
+"""Keeps the models that each left one fold out, so that evaluation can judge a clip by one that never saw it."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from cuewatch_services.discriminator.band import Fusion
+from cuewatch_services.discriminator.fad import fad
+from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, read_weights
+from cuewatch_training.recipes import Job
+
+
+def _folder(job: Job, final: Path) -> Path:
+    return job.work_dir / f"fusion-folds-{job.seed}" / hashlib.sha256(final.read_bytes()).hexdigest()
+
+
+def save_weights(path: Path, weights: Mapping[str, np.ndarray], *, in_use: bool) -> None:
+    np.savez(path, allow_pickle=False, **{**weights, IN_USE: np.array(in_use)})
+
+
+def save_folds(job: Job, final: Path, by_fold: Mapping[int, Mapping[str, np.ndarray]]) -> None:
+    _folder(job, final).mkdir(parents=True, exist_ok=True)
+    for fold, weights in by_fold.items():
+        save_weights(_folder(job, final) / f"{fold}.npz", weights, in_use=True)
+
+
+def fold_fusions(job: Job) -> dict[int, Fusion]:
+    """Empty unless FAD is in use and was trained on this machine."""
+    final = job.networks.weights(FUSION_FILE)
+    files = _folder(job, final).glob("*.npz") if read_weights(final)[IN_USE] else ()
+    return {int(file.stem): partial(fad, read_weights(file)) for file in files}

@@ -1,0 +1,72 @@
+"""`cuewatch train fusion`: FAD, put in use only if it ranks held-out clips at least as well as the noisy-OR."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cuewatch_services.discriminator.band import Fusion
+from cuewatch_services.discriminator.evidence import margin_of
+from cuewatch_services.discriminator.fad import fad
+from cuewatch_services.discriminator.models import FUSION_FILE
+from cuewatch_services.discriminator.noisy_or import noisy_or
+from cuewatch_training.calibration.budget import MARGINS
+from cuewatch_training.fusion.checks import Trial
+from cuewatch_training.fusion.fitting import fit_fad, fit_paper_fad, fit_xgboost
+from cuewatch_training.fusion.folds import save_folds, save_weights
+from cuewatch_training.fusion.rows import Timeline, rows_of, timelines_of
+from cuewatch_training.recipes import Job
+from cuewatch_training.risk.clips import DANGER_LABELS, load_footage
+
+_FAD, _NOISY_OR = "FAD", "noisy-OR"
+
+
+def train(job: Job) -> None:
+    footage = load_footage(job)
+    timelines = timelines_of(footage, job.networks)
+    print(footage.provenance(), flush=True)
+    folds = sorted({one.clip.fold for one in timelines})
+    rows = {fold: rows_of([one for one in timelines if one.clip.fold != fold], job.seed) for fold in folds}
+    fold_weights = {fold: fit_fad(rows[fold], job.seed) for fold in folds}
+    candidates: dict[str, Mapping[int, Fusion]] = {
+        _FAD: {fold: partial(fad, weights) for fold, weights in fold_weights.items()},
+        "FAD as in the paper": {fold: fit_paper_fad(rows[fold], job.seed) for fold in folds},
+        "XGBoost": {fold: fit_xgboost(rows[fold], job.seed) for fold in folds},
+        _NOISY_OR: dict.fromkeys(folds, noisy_or),
+    }
+    figures = {name: Trial(timelines, by_fold).figures(job.seed) for name, by_fold in candidates.items()}
+    chosen = _FAD if figures[_FAD]["auc"] >= figures[_NOISY_OR]["auc"] else _NOISY_OR
+    disturbed = Trial(timelines, candidates[chosen]).disturbed(footage.rules, job.seed)
+
+    final = job.out / FUSION_FILE
+    save_weights(final, fit_fad(rows_of(timelines, job.seed), job.seed) | _margins(timelines), in_use=chosen == _FAD)
+    save_folds(job, final, fold_weights)
+    report = {"scores": footage.provenance(), "models": figures, "in_use": chosen, "disturbed": disturbed}
+    (job.out / "fusion.json").write_text(json.dumps(report, indent=2), encoding="utf-8")
+    print(*_lines(report), f"\nWrote {final}", sep="\n")
+
+
+def _margins(timelines: Sequence[Timeline]) -> dict[str, np.ndarray]:
+    """How far each danger's own clips peak above its threshold, from which `cuewatch calibrate` reads recall."""
+    margins = {}
+    for name in DANGER_LABELS:
+        clips = [
+            [cues[name] for cues in one.steps if name in cues] for one in timelines if one.clip.example.label == name
+        ]
+        peaks = [max((margin_of(cue, 0.5) for cue in cues if cue.threshold), default=-np.inf) for cues in clips]
+        if np.isfinite(peaks).any():
+            margins[MARGINS.format(name)] = np.sort(peaks)
+    return margins
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    yield f"\n{'':<21}{'In the band: AUC':<26}{'caught, false':<16}{'Free: AUC':<11}{'caught, false':<16}Score falls"
+    for name, model in report["models"].items():
+        ranking = "{:.3f} ({:.3f} to {:.3f})".format(model["auc"], *model["interval"])
+        alarms, free_alarms = ("{:.1%}, {:.1%}".format(*model[key]) for key in ("alarms", "free_alarms"))
+        yield f"{name:<21}{ranking:<26}{alarms:<16}{model['free_auc']:<11.3f}{free_alarms:<16}{model['falls']:.1%}"
+    yield f"\nIn use: {report['in_use']}. Disturbed:"
+    for name, case in report["disturbed"].items():
+        yield f"  {name:<30} AUC {case['auc']:.3f}, peak risk moves by {case['mean_change']:.2f} on average"

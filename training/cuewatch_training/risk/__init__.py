@@ -1,0 +1,1 @@
+"""Plays footage through the real discriminator, to measure, explain and calibrate risk."""

@@ -1,0 +1,1 @@
+"""Trains the modulator of the suspicion score, from score curves or clip labels."""
