@@ -2,10 +2,11 @@ PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 BIN := $(if $(filter Windows_NT,$(OS)),.venv/Scripts,.venv/bin)
 TOOLS := .tools
 GENERATED := core/cuewatch_core/v1
+WEIGHTS := core/cuewatch_core/weights
 SAMPLE := out/vtest.avi
 export PATH := $(CURDIR)/$(TOOLS)/bin:$(PATH)
 
-.PHONY: install demo test test-slow lint tools proto generated check-proto weights bench constraints
+.PHONY: install demo test test-slow lint tools proto generated check-proto weights bench
 
 install: .venv/.installed
 
@@ -44,7 +45,7 @@ $(TOOLS)/bin/buf:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(TOOLS) --override-channels --channel conda-forge buf mediamtx postgresql
 
 # protoc names modules after the proto package, and `cuewatch` is the application's.
-generated:
+generated: install
 	rm -rf build/proto && mkdir -p build/proto/v1
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=build/proto --pyi_out=build/proto proto/cuewatch/v1/*.proto
 	for file in build/proto/cuewatch/v1/*; do \
@@ -57,5 +58,16 @@ proto: generated
 
 check-proto: generated
 	diff --exclude __init__.py --exclude __pycache__ build/proto/v1 $(GENERATED)
+
+bench: install $(SAMPLE)
+	$(BIN)/python benchmarks/scan.py $(SAMPLE) examples/demo.yaml
+
+# Fusion comes last: it learns from the other models' out-of-fold scores.
+weights: install
+	for name in behaviour weapon fire fall posture crash scene suspicion; do \
+	  $(BIN)/cuewatch train $$name "$(CUEWATCH_DATA)" --out $(WEIGHTS) || exit; \
+	done
+	$(BIN)/cuewatch train expression "$(FER2013)" --out $(WEIGHTS)
+	$(BIN)/cuewatch train fusion "$(CUEWATCH_DATA)" --out $(WEIGHTS) --config benchmarks/discriminator_cues.yaml
 
 -include cluster.mk

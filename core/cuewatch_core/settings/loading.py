@@ -88,7 +88,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def describe(error: ValidationError) -> str:
     """The first few problems, each as `key.path: cause`."""
-    problems = []
+    problems: list[str] = []
     for problem in error.errors():
         key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
         # A list whose items were refused is also reported as too short.

@@ -11,6 +11,8 @@ from cuewatch_core.v1.cues_pb2 import Sighting
 from cuewatch_core.v1.incidents_pb2 import Incident
 
 _DANGER, _ZONE, _BYSTANDER, _TEXT = (225, 45, 45), (255, 190, 40), (235, 235, 235), (255, 255, 255)
+_NOTE = (60, 70, 90)
+_MOST_ATTENDED = 3
 _MIN_SIDE = 640
 _FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
 
@@ -20,10 +22,10 @@ def _corners(sighting: Sighting, canvas: np.ndarray) -> list[int]:
     return to_pixels(np.array([box.x1, box.y1, box.x2, box.y2]), canvas).round().astype(int).tolist()
 
 
-def _caption(canvas: np.ndarray, text: str, x: int, y: int) -> None:
+def _caption(canvas: np.ndarray, text: str, x: int, y: int, colour: tuple[int, int, int]) -> None:
     (width, height), _ = cv2.getTextSize(text, _FONT, _FONT_SCALE, 1)
     x, y = max(0, min(x, canvas.shape[1] - width - 6)), max(y, height + 8)
-    cv2.rectangle(canvas, (x, y - height - 8), (x + width + 6, y), _DANGER, cv2.FILLED)
+    cv2.rectangle(canvas, (x, y - height - 8), (x + width + 6, y), colour, cv2.FILLED)
     cv2.putText(canvas, text, (x + 3, y - 5), _FONT, _FONT_SCALE, _TEXT, 1, cv2.LINE_AA)
 
 
@@ -41,7 +43,9 @@ def annotated(rgb: np.ndarray, incident: Incident, zones: Sequence[Zone]) -> np.
             x1, y1, x2, y2 = _corners(sighting, canvas)
             if cue.name in incident.dangers:
                 cv2.rectangle(canvas, (x1, y1), (x2, y2), _DANGER, 2)
-                _caption(canvas, cue.name, x1 - 1, y1)
+                _caption(canvas, cue.name, x1 - 1, y1, _DANGER)
             elif cue.name in ("person", "vehicle"):
                 cv2.rectangle(canvas, (x1, y1), (x2, y2), _BYSTANDER, 1)
+            elif cue.name == "congestion" and sighting in cue.sightings[:_MOST_ATTENDED]:
+                _caption(canvas, f"attention {sighting.score:.0%}", x1, y1, _NOTE)
     return canvas

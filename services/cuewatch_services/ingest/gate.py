@@ -25,4 +25,4 @@ def has_moved(reference: np.ndarray, grey: np.ndarray, threshold: float) -> bool
     contrast = min(max(float(after.std()) / _FULL_CONTRAST, 0.4), 1.0)
     noise = float(np.median(change[::4, ::4]))
     limit = max(threshold * contrast, min(_NOISE_MULTIPLE * noise, 2 * threshold))
-    return np.count_nonzero(change > limit) >= _MIN_CHANGED_PIXELS
+    return int(np.count_nonzero(change > limit)) >= _MIN_CHANGED_PIXELS

@@ -41,4 +41,4 @@ class PictureHealth:
 
 def _has_detail(grey: np.ndarray) -> bool:
     detail = cv2.absdiff(grey, cv2.blur(grey, (7, 7)))
-    return np.count_nonzero(detail >= _DETAIL_LEVELS) > _MAX_DETAIL_SHARE * grey.size
+    return int(np.count_nonzero(detail >= _DETAIL_LEVELS)) > _MAX_DETAIL_SHARE * grey.size

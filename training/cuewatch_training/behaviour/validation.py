@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy.special import expit
@@ -45,7 +46,7 @@ def cross_validate(
         raise InputError("training needs moving footage of the event and of `normal`, each from several groups")
 
     def fit(rows: np.ndarray) -> LinearHead:
-        return fit_spot_head([clips[row] for row in np.flatnonzero(rows & labelled)], truth[rows & labelled])
+        return fit_spot_head(list(compress(clips, rows & labelled)), truth[rows & labelled])
 
     heads = [fit(folds != fold) for fold in range(FOLDS)]
     raw = [max(logit for _, logit in clip.logit_series(heads[fold])) for clip, fold in zip(clips, folds, strict=True)]

@@ -8,7 +8,7 @@ from rich.progress import track
 
 from cuewatch_core.errors import InputError
 from cuewatch_services.behaviour.sequence import WEIGHTS_FILE, FrameSequences
-from cuewatch_services.behaviour.windows import WindowCutter
+from cuewatch_services.behaviour.windows import Window, WindowCutter
 from cuewatch_training.behaviour.figures import print_figures
 from cuewatch_training.behaviour.labels import anomaly_truth
 from cuewatch_training.behaviour.sequence_head import SequenceHead, fit_sequence_head, macro_f1_threshold
@@ -23,7 +23,8 @@ _WINDOWS_PER_VIDEO = 2
 
 def _sequences(example: Example, job: Job) -> list[np.ndarray]:
     """Windows drawn evenly from the whole video, holding only a few at a time."""
-    cutter, random, kept = WindowCutter(), np.random.default_rng(job.seed), []
+    cutter, random = WindowCutter(), np.random.default_rng(job.seed)
+    kept: list[tuple[float, Window]] = []
     for window in filter(None, map(cutter.add, regions_of(example.path, job))):
         kept = sorted([*kept, (random.random(), window)], key=lambda entry: entry[0])[:_WINDOWS_PER_VIDEO]
     sequences = FrameSequences(job.networks)
