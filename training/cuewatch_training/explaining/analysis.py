@@ -47,7 +47,7 @@ def analyse(evidence: np.ndarray, fusion: Fusion) -> Analysis:
     risks = risk_of(evidence, fusion)
     shares, pairs = _explained(evidence[:_EXPLAINED_SCENES], fusion)
     sizes = np.nan_to_num(np.abs(shares)).mean(axis=0)
-    rows: list[int] = sorted(varies.tolist(), key=lambda row: -sizes[row])
+    rows = sorted(map(int, varies), key=lambda row: -sizes[row])
     values = evidence[:, rows, VALUE]
     table = np.column_stack([values, risks])
     tree = DecisionTreeRegressor(max_depth=_TREE_DEPTH, random_state=0).fit(values, risks)
