@@ -1,6 +1,7 @@
 """The `cuewatch` command. Each module in `commands` registers itself, and imports heavy libraries only when run."""
 
 import importlib
+import os
 import pkgutil
 import sys
 
@@ -24,6 +25,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Our matrices are small, and after each product OpenBLAS's spare threads spin on cores that the networks need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         build_app()(prog_name="cuewatch")
     except CuewatchError as error:

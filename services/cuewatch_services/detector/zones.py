@@ -82,7 +82,7 @@ class ZoneReader:
             if zone.rule == "restricted":
                 scores[row] = _CERTAIN * (still or (confirmed and stayed_s >= _MIN_INTRUSION_S))
             elif confirmed:
-                # Risk climbs towards medium as the allowed time runs out.
+                # The score climbs as the allowed time runs out.
                 share = stayed_s / zone.dwell_s
                 scores[row] = _CERTAIN if share >= 1 else 0.7 * _THRESHOLD * share**2
         return scores
