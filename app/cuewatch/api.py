@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from threadpoolctl import ThreadpoolController
+
 from cuewatch.runtime import open_networks
 from cuewatch_core.errors import InputError
 from cuewatch_core.results import ScanFailure, ScanIncident, ScanResult
@@ -65,7 +67,7 @@ def scan_sources(
 ) -> Iterator[tuple[ScanResult | ScanFailure, Path | None]]:
     """Each outcome with its output folder. Once `stop` is set, the current input ends and no other begins."""
     scanner, stop = Scanner(settings, open_networks(settings)), stop or threading.Event()
-    folders = OutputFolders(out) if out else None
+    folders, thread_pools = OutputFolders(out) if out else None, ThreadpoolController()
     for entry in typed:
         try:
             sources = sources_in(entry)
@@ -77,7 +79,11 @@ def scan_sources(
                 return
             folder, shown = folders.claim(source) if folders else None, redacted(source)
             try:
-                report = partial(progress, shown)
-                yield scanner.scan(source, folder=folder, duration_s=duration_s, progress=report, stop=stop), folder
+                # The command starts with one BLAS thread. A program that calls us gets its own number back.
+                with thread_pools.limit(limits=1, user_api="blas"):
+                    report = partial(progress, shown)
+                    result = scanner.scan(source, folder=folder, duration_s=duration_s, progress=report, stop=stop)
             except InputError as error:
                 yield ScanFailure(source=shown, error=str(error)), None
+            else:
+                yield result, folder
