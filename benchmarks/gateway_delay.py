@@ -71,8 +71,9 @@ def main() -> None:
                 raise SystemExit(f"Only {len(rows)} incidents opened.")
             if event.event == "incident" and event.data["revision"] == 1 and event.data["picture"] == "pending":
                 heard_s, confirmed_s = time.time(), datetime.fromisoformat(event.data["started_at"]).timestamp()
-                mailed_s = wait_until(lambda s=confirmed_s: [at for at in mailbox.arrivals_s if at > s], "mail")[0]
                 appeared_s = heard_s - (heard_s - camera_started_s - EMPTY_S) % (EMPTY_S + BUSY_S)
+                # Frame time runs a little ahead of ours, so the mail can arrive "before" the confirming frame.
+                mailed_s = wait_until(lambda s=appeared_s: [at for at in mailbox.arrivals_s if at > s], "mail")[0]
                 rows.append([at - since for since in (confirmed_s, appeared_s) for at in (heard_s, mailed_s)])
                 if len(rows) == count:
                     break
