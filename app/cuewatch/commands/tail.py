@@ -1,5 +1,6 @@
 """`cuewatch tail`."""
 
+import signal
 import sys
 from contextlib import suppress
 from typing import Annotated, Literal
@@ -29,6 +30,8 @@ def tail(
     from cuewatch_core.settings import load_settings
 
     kafka, chosen = load_settings(config).cluster.kafka, next(known for known in TOPICS if known.stem == topic)
+    # A shell starts its background jobs with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with suppress(KeyboardInterrupt), explained(kafka), open_consumer(kafka) as consumer:
         consumer.assign(partitions_of(consumer, chosen, kafka))
         if not from_start:
