@@ -1,10 +1,11 @@
 """A trained linear classifier with its alarm threshold, small enough to run in NumPy."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+
+from cuewatch_core.networks.weights import read_once
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,7 @@ class LinearHead:
         np.savez(path, weights=self.weights.astype(np.float32), bias=self.bias, threshold=self.threshold)
 
 
+@read_once
 def load_head(path: Path) -> LinearHead:
-    return _load(path, path.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=16)
-def _load(path: Path, changed_ns: int) -> LinearHead:
     with np.load(path) as arrays:
         return LinearHead(arrays["weights"], float(arrays["bias"]), float(arrays["threshold"]))

@@ -2,13 +2,14 @@
 
 import zipfile
 from collections.abc import Mapping
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.store import Networks
+from cuewatch_core.networks.weights import read_once
 from cuewatch_services.discriminator.band import Fusion
 from cuewatch_services.discriminator.fad import fad
 from cuewatch_services.discriminator.noisy_or import noisy_or
@@ -29,12 +30,8 @@ def modulation_in_use(networks: Networks) -> Modulation | None:
     return partial(modulated, weights) if weights[IN_USE] else None
 
 
+@read_once
 def read_weights(path: Path) -> Mapping[str, np.ndarray]:
-    return _read(path, path.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=16)
-def _read(path: Path, changed_ns: int) -> Mapping[str, np.ndarray]:
     try:
         with np.load(path) as arrays:
             return {name: arrays[name] for name in (IN_USE, *arrays)}

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterable
-from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
 
@@ -12,6 +11,7 @@ from cuewatch_core.cue_service import ReaderKind
 from cuewatch_core.cues import nothing, scored, sighting
 from cuewatch_core.messages import Regions
 from cuewatch_core.networks.store import Networks
+from cuewatch_core.networks.weights import read_once
 from cuewatch_core.objects import Objects
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.pose_fusion.bodies import TRUNK_NETWORK, Body, BodySampler
@@ -22,8 +22,8 @@ _PERSONS_PER_S = 2.0
 _SMOOTHED_READINGS = 4
 
 
-@lru_cache(maxsize=1)
-def _shared_model(path: Path, changed_ns: int) -> PostureModel:
+@read_once
+def _shared_model(path: Path) -> PostureModel:
     with np.load(path) as arrays:
         return PostureModel(arrays)
 
@@ -43,7 +43,7 @@ class TrackSmoother:
 class PostureReader:
     def __init__(self, networks: Networks) -> None:
         path = networks.weights(WEIGHTS_FILE)
-        self._model = _shared_model(path, path.stat().st_mtime_ns)
+        self._model = _shared_model(path)
         self._sampler = BodySampler(networks, _PERSONS_PER_S)
         self._smoother = TrackSmoother()
         self._persons = Objects()

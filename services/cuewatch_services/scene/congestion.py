@@ -1,7 +1,6 @@
 """The `congestion` cue. Its sightings are the vehicles, with their refined classes and the graph's attention."""
 
 import math
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from cuewatch_core.cue_service import ReaderKind
 from cuewatch_core.cues import nothing, scored, sighting
 from cuewatch_core.messages import Regions
 from cuewatch_core.networks.store import Networks
+from cuewatch_core.networks.weights import read_once
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.scene.graph import TOKENS, build_graph, largest, stacked
 from cuewatch_services.scene.graph_network import CLASSES, STATES, read_graphs
@@ -67,14 +67,14 @@ class CongestionReader:
     def _read(self, rgb: np.ndarray, vehicles: Vehicles) -> None:
         path = self._networks.weights(WEIGHTS_FILE)
         graph = build_graph(rgb, vehicles, self._networks.load(TOKENS))
-        reading = read_graphs(_weights(path, path.stat().st_mtime_ns), stacked([graph]))
+        reading = read_graphs(_weights(path), stacked([graph]))
         self._score = float(expit(reading.state_logits[0, STATES.index("congestion")]))
         rows = zip(vehicles.objects.track_ids, reading.class_logits[0], reading.attention[0], strict=True)
         self._by_track = {track_id: (CLASSES[logits.argmax()], float(share)) for track_id, logits, share in rows}
 
 
-@lru_cache(maxsize=2)
-def _weights(path: Path, changed_ns: int) -> dict[str, np.ndarray]:
+@read_once
+def _weights(path: Path) -> dict[str, np.ndarray]:
     with np.load(path) as arrays:
         return {name: values.astype(np.float32) for name, values in arrays.items()}
 
