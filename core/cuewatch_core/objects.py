@@ -44,6 +44,10 @@ class Objects:
         return [sighting(str(label), score, xyxy, track_id) for label, score, xyxy, track_id in rows]
 
 
+def centre_of(xyxy: np.ndarray) -> np.ndarray:
+    return (xyxy[..., :2] + xyxy[..., 2:]) / 2
+
+
 def areas(xyxy: np.ndarray) -> np.ndarray:
     return np.prod(xyxy[:, 2:] - xyxy[:, :2], axis=1)
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cuewatch_core.motion import square_crop
-from cuewatch_core.objects import intersections
+from cuewatch_core.objects import centre_of, intersections
 from cuewatch_core.pictures import size_of, to_pixels
 from cuewatch_services.behaviour.windows import Window
 
@@ -74,6 +74,6 @@ def find_spots(window: Window) -> list[Spot]:
         side = min(max(_SIDE_IN_HEIGHTS * length, _MIN_SIDE_PX), size_wh.min())
         centre = np.clip(centre, side / 2, size_wh - side / 2)
         if all(np.abs(centre - spot.centre_xy).max() > 0.4 * max(side, spot.side_px) for spot in spots):
-            inside = np.abs((persons[:, :2] + persons[:, 2:]) / 2 - centre).max(axis=1) < side / 2
+            inside = np.abs(centre_of(persons) - centre).max(axis=1) < side / 2
             spots.append(Spot(centre, side, speed / length, persons[inside]))
     return spots[:MAX_SPOTS]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cuewatch_core.objects import PERSON
+from cuewatch_core.objects import PERSON, centre_of
 from cuewatch_core.pictures import resized, to_pixels
 
 _ESTABLISHED_HITS = 3
@@ -17,10 +17,6 @@ _VELOCITY_GAIN, _WIDTH_GAIN, _LOOK_GAIN, _BELIEF_GAIN = 0.3, 0.5, 0.4, 0.3
 def sure_score(min_score: float) -> float:
     """The confidence asked of a box that something else speaks against."""
     return min_score + min(0.15, 0.8 * (1 - min_score))
-
-
-def centre_of(xyxy: np.ndarray) -> np.ndarray:
-    return (xyxy[..., :2] + xyxy[..., 2:]) / 2
 
 
 def patch_of(rgb: np.ndarray, xyxy: np.ndarray) -> np.ndarray:

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from cuewatch_core.objects import PERSON, Objects, areas, intersections, iou
+from cuewatch_core.objects import PERSON, Objects, areas, centre_of, intersections, iou
 from cuewatch_core.pictures import size_of
 from cuewatch_services.detector.box_flow import box_shifts
-from cuewatch_services.detector.track import Track, centre_of, colours_of, patch_of, sure_score
+from cuewatch_services.detector.track import Track, colours_of, patch_of, sure_score
 
 _MEMORY_S = 4.0
 _MAX_COST = 1.5

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from cuewatch_core.objects import centre_of
+
 
 @dataclass(frozen=True)
 class Square:
@@ -26,4 +28,4 @@ class Square:
 
 
 def square_around(xyxy_px: np.ndarray, margin: float) -> Square:
-    return Square((xyxy_px[:2] + xyxy_px[2:]) / 2, margin * float((xyxy_px[2:] - xyxy_px[:2]).max()))
+    return Square(centre_of(xyxy_px), margin * float((xyxy_px[2:] - xyxy_px[:2]).max()))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cuewatch_core.networks.store import Network, NetworkSpec
-from cuewatch_core.objects import VEHICLES, areas, intersections, iou
+from cuewatch_core.objects import VEHICLES, areas, centre_of, intersections, iou
 from cuewatch_core.pictures import resized, size_of, to_pixels
 from cuewatch_services.scene.traffic import Vehicles
 
@@ -91,7 +91,7 @@ def facts_of(vehicles: Vehicles, size_wh: tuple[int, int]) -> np.ndarray:
 
 
 def links_of(xyxy: np.ndarray, looks: np.ndarray) -> np.ndarray:
-    centres = (xyxy[:, :2] + xyxy[:, 2:]) / 2
+    centres = centre_of(xyxy)
     nearness = np.exp(-np.linalg.norm(centres[:, None] - centres, axis=2) / _SPATIAL_DECAY)
     directions = looks / (np.linalg.norm(looks, axis=1, keepdims=True) + 1e-9)
     similarity = directions @ directions.T

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 
 from cuewatch_core.messages import Regions
-from cuewatch_core.objects import Objects
+from cuewatch_core.objects import Objects, centre_of
 from cuewatch_core.pictures import to_pixels
 
 # Distances are in vehicle lengths (a box's longer side), so that they mean the same near and far.
@@ -73,7 +73,7 @@ def lengths_px(xyxy: np.ndarray, picture: np.ndarray) -> np.ndarray:
 
 def centres_px(xyxy: np.ndarray, picture: np.ndarray) -> np.ndarray:
     corners = to_pixels(xyxy, picture)
-    return (corners[:, :2] + corners[:, 2:]) / 2
+    return centre_of(corners)
 
 
 class Traffic:
