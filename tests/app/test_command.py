@@ -22,7 +22,7 @@ main()
 
 def run(*arguments, program=("-m", "cuewatch"), **options):
     return subprocess.run(
-        [sys.executable, *program, *arguments], capture_output=True, text=True, check=False, **options
+        [sys.executable, *program, *arguments], capture_output=True, encoding="utf-8", check=False, **options
     )
 
 

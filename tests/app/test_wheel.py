@@ -20,7 +20,7 @@ def test_a_wheel_scans_from_outside_the_checkout(walkers_video, tmp_path):
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     output = subprocess.check_output(
-        [sys.executable, "-c", program, walkers_video], cwd=tmp_path, env=environment, text=True
+        [sys.executable, "-c", program, walkers_video], cwd=tmp_path, env=environment, encoding="utf-8"
     )
     location, result = output.splitlines()
     assert Path(location).is_relative_to(tmp_path)

@@ -21,7 +21,7 @@ class ApiServer:
 
     def start(self, tool, *arguments):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        return subprocess.Popen([KUBERNETES / tool, *arguments], env=self._environment, text=True, **pipes)
+        return subprocess.Popen([KUBERNETES / tool, *arguments], env=self._environment, encoding="utf-8", **pipes)
 
     def run(self, tool, *arguments, given=""):
         """Fails on any warning."""

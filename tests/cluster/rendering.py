@@ -19,7 +19,7 @@ KUBERNETES = TOOLS / "kubernetes/bin"
 
 def helm_template(values):
     command = [KUBERNETES / "helm", "template", "cuewatch", CHART, "--values", "-"]
-    return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True, check=False)
+    return subprocess.run(command, input=json.dumps(values), capture_output=True, encoding="utf-8", check=False)
 
 
 def render(values):
@@ -43,7 +43,7 @@ class Kubelet:
     def run(self, kind, name, containers="containers", **overrides):
         command, environment = self._prepare(kind, name, containers)
         result = subprocess.run(
-            command, env=os.environ | environment | overrides, capture_output=True, text=True, check=False
+            command, env=os.environ | environment | overrides, capture_output=True, encoding="utf-8", check=False
         )
         assert result.returncode == 0, result.stderr
 

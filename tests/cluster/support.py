@@ -29,7 +29,7 @@ def environment_for(kafka):
 def cuewatch(*arguments, **environment):
     command = [*CUEWATCH, *arguments]
     return subprocess.run(
-        command, env=os.environ | environment, capture_output=True, text=True, check=False, timeout=120
+        command, env=os.environ | environment, capture_output=True, encoding="utf-8", check=False, timeout=120
     )
 
 

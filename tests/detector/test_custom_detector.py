@@ -94,7 +94,7 @@ def test_footage_is_labelled_and_trains_a_detector_that_scans(tmp_path, walkers_
     }
     environment |= {"HOME": str(home), "CUEWATCH_MODELS__CACHE_DIR": str(tmp_path / "cache/models")}
     command = [sys.executable, "-c", SEALED, "train", "detector", labelled, "--out", weights]
-    training = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True)
+    training = subprocess.run(command, env=environment, cwd=home, capture_output=True, encoding="utf-8")
     assert training.returncode == 0, training.stderr
     assert "ATTEMPTED" not in training.stderr
     assert not list(home.iterdir())
@@ -116,7 +116,7 @@ def test_footage_is_labelled_and_trains_a_detector_that_scans(tmp_path, walkers_
         "--config",
         tmp_path / "cuewatch.yaml",
     ]
-    scan = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True)
+    scan = subprocess.run(command, env=environment, cwd=home, capture_output=True, encoding="utf-8")
     assert scan.returncode == 0, scan.stdout + scan.stderr
     # Two epochs teach it nothing, so its boxes are faint, which DETR's never are.
     assert 0 < max(json.loads(scan.stdout)["cue_peaks"].values()) < 0.5

@@ -74,4 +74,4 @@ def test_prompts_need_no_torch(networks):
         "from cuewatch_services.detector.prompts import PromptFinder;"
         "PromptFinder(['a ladder'], open_networks(Settings())); print({'torch', 'transformers'} & set(sys.modules))"
     )
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8").stdout == "set()\n"

@@ -23,7 +23,9 @@ class Serve:
 
     def __enter__(self):
         with self.log.open("a") as log:
-            self.process = subprocess.Popen(self.command, cwd=REPOSITORY, stdout=subprocess.PIPE, stderr=log, text=True)
+            self.process = subprocess.Popen(
+                self.command, cwd=REPOSITORY, stdout=subprocess.PIPE, stderr=log, encoding="utf-8"
+            )
         self.greeting = self.process.stdout.readline() + self.process.stdout.readline()
         assert self.greeting, self.log.read_text()
         words = self.greeting.split()

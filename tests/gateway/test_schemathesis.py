@@ -36,6 +36,6 @@ def test_no_request_causes_a_server_error(tmp_path, database_url):
             # The event stream has no end.
             *("--exclude-path", "/v1/events"),
         ]
-        run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
     print(run.stdout, run.stderr)
     assert run.returncode == 0

@@ -40,7 +40,7 @@ def test_from_a_camera_to_reviewed_evidence(tmp_path, rtsp_server, walkers, walk
         assert (incident["kind"], incident["state"]) == ("intrusion", "open")
         assert client.get("/v1/cameras/yard/picture").headers["Content-Type"] == "image/jpeg"
 
-        second = subprocess.run(serve.command, capture_output=True, text=True)
+        second = subprocess.run(serve.command, capture_output=True, encoding="utf-8")
         assert (second.returncode, "another `cuewatch serve`" in second.stderr) == (1, True)
     assert serve.process.returncode == 0
 

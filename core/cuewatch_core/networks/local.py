@@ -14,6 +14,10 @@ from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.store import METADATA_FILE, MODEL_FILE, ModelStore, NetworkSpec
 from cuewatch_core.settings.analysis import ModelSettings
 
+# OpenVINO sets the whole process's locale to "C" while it compiles, and then puts back what it found. Two compilations
+# at once would leave "C", and with it ASCII as the encoding of every file and pipe.
+_COMPILING = threading.Lock()
+
 
 def compile_options(settings: ModelSettings) -> dict[str, Any]:
     # Pinned threads would fight over the same cores when several processes run.
@@ -33,7 +37,8 @@ class OpenVinoNetwork:
             config["CACHE_DIR"] = str(folder.with_name("compiled"))
         try:
             self.metadata: dict[str, Any] = json.loads((folder / METADATA_FILE).read_bytes())
-            self._request = openvino.Core().compile_model(folder / MODEL_FILE, "CPU", config).create_infer_request()
+            with _COMPILING:
+                self._request = openvino.Core().compile_model(folder / MODEL_FILE, "CPU", config).create_infer_request()
         except (OSError, ValueError, RuntimeError) as error:
             raise ModelError(f"{folder}: this model is damaged; delete the folder to export it again") from error
         self._lock = threading.Lock()
