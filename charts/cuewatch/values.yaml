@@ -49,6 +49,19 @@ evidence:
   storageClass: ""
   # With ReadWriteOnce, and in the trial, ingest and the gateway all run on one node.
   accessMode: ReadWriteMany
+  # With a bucket there is no volume, and the keys above are not used.
+  s3:
+    bucket: ""
+    # Put nothing else under it: unknown files are deleted like evidence.
+    prefix: evidence
+    # https://host:port of a server other than Amazon's.
+    endpoint: ""
+    region: ""
+    # A Secret with `accessKey` and `secretKey`; or else a ServiceAccount to which your cloud gives a role.
+    existingSecret: ""
+    serviceAccount: ""
+    # A Secret with `ca.crt`.
+    caSecret: ""
 
 models:
   # A volume that keeps the model store. Without one, each Triton pod downloads and exports the models when it starts.
@@ -109,7 +122,7 @@ ingress:
   tlsSecret: ""
   annotations: {}
 
-# Each list holds NetworkPolicy peers. Outgoing traffic is not limited, because cameras can be anywhere.
+# Each list holds NetworkPolicy peers. Outgoing traffic is not limited, because cameras and S3 can be anywhere.
 networkPolicy:
   enabled: true
   # Empty lets everyone reach the gateway, which asks for credentials.

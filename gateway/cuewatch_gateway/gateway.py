@@ -4,6 +4,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from cuewatch_core.evidence_store import EvidenceFolder, EvidenceStore
 from cuewatch_core.settings import Settings
 from cuewatch_gateway.alerts import Alerts
 from cuewatch_gateway.auth.credentials import Credentials
@@ -21,17 +22,18 @@ from cuewatch_gateway.worker import Worker
 
 class Gateway:
     """Build it, give analysis `recorder.submit` as its listener, then `start` it. Replicas share only the database,
-    the evidence folder and the secret key."""
+    the evidence store and the secret key."""
 
     cameras: CameraControl
     analyst: Analyst
     camera_sync: Worker
     """Wake it after changing a camera or a site."""
 
-    def __init__(self, settings: Settings, data_dir: Path) -> None:
+    def __init__(self, settings: Settings, data_dir: Path, bucket: EvidenceStore | None = None) -> None:
         self.settings = settings
         self.evidence_dir = data_dir / "evidence"
         self.evidence_dir.mkdir(mode=0o700, exist_ok=True)
+        self.evidence = bucket or EvidenceFolder(self.evidence_dir)
         self.vault = open_vault(settings.gateway, data_dir)
         url = settings.gateway.database_url
         self.database = Database(url.get_secret_value() if url else data_dir / "cuewatch.db")
@@ -39,10 +41,10 @@ class Gateway:
         with self.database.write() as session:
             mirror_file(session, self.vault, settings)
         self.credentials = Credentials(settings.gateway, self.database, self.vault)
-        self.alerts = Alerts(settings, self.database, self.evidence_dir)
-        self.recorder = Recorder(self.database, self.alerts, self.evidence_dir)
+        self.alerts = Alerts(settings, self.database, self.evidence)
+        self.recorder = Recorder(self.database, self.alerts, self.evidence)
         self.watchdog = Watchdog(self.database)
-        self.retention = Retention(settings.gateway.retention, self.database, self.evidence_dir)
+        self.retention = Retention(settings.gateway.retention, self.database, self.evidence)
         self.hub = Hub(self.database)
         self._running = ExitStack()
         self._running.callback(self.database.close)
@@ -58,7 +60,9 @@ class Gateway:
             self.hub.worker,
             self.camera_sync,
             Worker("watchdog", lambda: self.watchdog.check(time.time()), 5),
-            Worker("evidence-retention", lambda: self.retention.sweep_evidence(time.time()), 15),
+            Worker(
+                "evidence-retention", lambda: self.retention.sweep_evidence(time.time()), self.evidence.sweep_every_s
+            ),
             Worker("record-retention", lambda: self.retention.sweep_records(time.time()), 300),
         ):
             worker.start()

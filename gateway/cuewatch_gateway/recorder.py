@@ -4,13 +4,13 @@ import math
 import threading
 import time
 from collections import deque
-from pathlib import Path
 from typing import NamedTuple
 
 import structlog
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from cuewatch_core.evidence_store import EvidenceStore
 from cuewatch_core.messages import STEP_S, Message
 from cuewatch_core.v1 import cameras_pb2, incidents_pb2
 from cuewatch_core.v1.incidents_pb2 import Evidence, Incident
@@ -49,10 +49,10 @@ class _Reading(NamedTuple):
 class Recorder:
     """While the database is away, incidents wait in memory, and each camera's newest risk replaces its last."""
 
-    def __init__(self, database: Database, alerts: Alerts, evidence_dir: Path) -> None:
+    def __init__(self, database: Database, alerts: Alerts, evidence: EvidenceStore) -> None:
         self._database = database
         self._alerts = alerts
-        self._evidence_dir = evidence_dir
+        self._evidence = evidence
         self._queue: deque[Incident | Evidence] = deque()
         self._latest: dict[str, _Reading] = {}
         self._unsaved: set[str] = set()
@@ -128,7 +128,7 @@ class Recorder:
             key=message.key if message.state in _ON_DISK else None,
             stored_s=time.time(),
         )
-        if save_evidence(session, self._evidence_dir, row) and (incident := session.get(IncidentRow, row.incident_id)):
+        if save_evidence(session, self._evidence, row) and (incident := session.get(IncidentRow, row.incident_id)):
             announce(session, incident)
 
     def _store_risks(self, history: bool) -> None:

@@ -1,4 +1,4 @@
-"""One Kafka and one Triton serve all of these tests. Each test or module has topics of its own."""
+"""One Kafka, one Triton and one S3 serve all of these tests. Each test or module has topics of its own."""
 
 import secrets
 from types import SimpleNamespace
@@ -15,6 +15,7 @@ from cuewatch_core.settings import Settings
 from cuewatch_core.settings.cluster import KafkaSettings
 from tests.cluster.deployment import deployed
 from tests.cluster.rendering import Kubelet, render
+from tests.cluster.s3_server import s3_server
 from tests.cluster.support import TOOLS
 from tests.support.video import with_noise, write_video
 
@@ -41,6 +42,15 @@ def kafka(broker):
 
 
 @pytest.fixture(scope="session")
+def s3(folder):
+    with pytest.MonkeyPatch.context() as patch:
+        # No client may look for credentials anywhere else.
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        with s3_server(folder) as server:
+            yield server
+
+
+@pytest.fixture(scope="session")
 def triton(folder):
     """Its repository is written by the chart's init container."""
     values = {"trial": {"enabled": True}, "triton": {"threads": 1}, "models": {"minimal": True}}
@@ -53,8 +63,8 @@ def triton(folder):
 
 
 @pytest.fixture(scope="session")
-def deployment(folder, broker, triton):
-    with deployed(folder, broker, triton) as running:
+def deployment(folder, broker, triton, s3):
+    with deployed(folder, broker, triton, s3) as running:
         yield running
 
 

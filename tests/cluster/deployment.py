@@ -13,6 +13,7 @@ from cuewatch.cluster.runner import SERVICES
 from cuewatch_core.cues import CUE_NAMES
 from cuewatch_core.settings.cluster import KafkaSettings
 from tests.cluster.rendering import Kubelet, render
+from tests.cluster.s3_server import BUCKET, SECRET_KEY
 from tests.cluster.support import wait_until
 from tests.support.video import WHOLE_PICTURE
 
@@ -93,15 +94,20 @@ class Deployment:
 
 
 @contextmanager
-def deployed(folder, broker, triton):
+def deployed(folder, broker, triton, s3):
     kafka, postgres_port = KafkaSettings(brokers=broker.address, partitions=4), free_port()
     values = {
         "settings": SETTINGS,
         "kafka": {"brokers": kafka.brokers, "partitions": kafka.partitions},
         "database": {"existingSecret": "database"},
         "triton": {"address": triton.address},
+        "evidence": {"s3": {"bucket": BUCKET, "endpoint": s3.endpoint, "existingSecret": "s3"}},
     }
-    kubelet = Kubelet(render(values), folder, {"database": {"url": servers.database_url(postgres_port)}})
+    secrets = {
+        "database": {"url": servers.database_url(postgres_port)},
+        "s3": {"accessKey": "writer", "secretKey": SECRET_KEY},
+    }
+    kubelet = Kubelet(render(values), folder, secrets)
     with ExitStack() as stack:
         postgres = stack.enter_context(servers.postgres(folder, postgres_port))
         deployment = Deployment(

@@ -33,6 +33,8 @@ EVERYTHING = {
     "networkPolicy": {"gatewayFrom": PEERS, "grpcFrom": PEERS, "metricsFrom": PEERS},
     "monitoring": {"enabled": True, "labels": {"release": "prometheus"}, "apiKeySecret": "viewer", "dashboard": True},
 }
+S3 = {"bucket": "cameras", "endpoint": "https://s3.example", "existingSecret": "s3", "caSecret": "authority"}
+BUCKET = TRIAL | {"evidence": {"s3": S3 | {"serviceAccount": "evidence"}}}
 OPERATORS_KINDS = {"ScaledObject", "TriggerAuthentication", "ServiceMonitor", "PrometheusRule"}
 
 
@@ -79,7 +81,7 @@ def test_install_upgrade_and_uninstall(kubernetes):
     assert sorted(one["kind"] for one in left["items"]) == ["PersistentVolumeClaim", "Secret", "Secret"]
 
 
-@pytest.mark.parametrize("values", [TRIAL, EVERYTHING], ids=["trial", "everything"])
+@pytest.mark.parametrize("values", [TRIAL, EVERYTHING, BUCKET], ids=["trial", "everything", "bucket"])
 def test_all_is_valid_and_every_pod_is_restricted(kubernetes, values):
     built_in = [one for (kind, _), one in render(values).items() if kind not in OPERATORS_KINDS]
     checked = ["create", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "--filename=-"]
@@ -101,6 +103,14 @@ def test_only_the_gateway_and_ingest_can_read_camera_addresses():
     assert "yard" not in manifests["ConfigMap", "cuewatch-settings"]["data"]["shared.yaml"]
 
 
+def test_with_a_bucket_no_volume_ties_pods_to_a_node_and_only_two_services_hold_its_keys():
+    manifests = render(BUCKET)
+    pods = {name: json.dumps(manifests["Deployment", f"cuewatch-{name}"]) for name in SERVICES}
+    assert {name for name, pod in pods.items() if "S3__SECRET_KEY" in pod} == {"gateway", "ingest"}
+    assert ("PersistentVolumeClaim", "cuewatch-evidence") not in manifests
+    assert not any("persistentVolumeClaim" in pod or "podAffinity" in pod for pod in pods.values())
+
+
 def test_lag_is_measured_where_each_service_reads():
     scaled = {name: one["spec"] for (kind, name), one in render(EVERYTHING).items() if kind == "ScaledObject"}
     trigger = scaled["cuewatch-pose-fusion"]["triggers"][0]["metadata"]
@@ -113,6 +123,8 @@ def test_lag_is_measured_where_each_service_reads():
     [
         ({}, "trial.enabled=true"),
         (TRIAL | {"services": {"detecter": {}}}, "detecter"),
+        (TRIAL | {"evidence": {"s3": {"bucket": "cameras"}}}, "existingSecret"),
+        (TRIAL | {"evidence": {"s3": S3 | {"prefix": ""}}}, "prefix"),
         (TRIAL | {"kafka": {"partitions": 0}}, "partitions"),
         (TRIAL | {"models": {"airGapped": True}}, "models.existingClaim"),
         (TRIAL | {"serviceDefaults": {"autoscaling": {"by": "lag"}}}, "ingest"),

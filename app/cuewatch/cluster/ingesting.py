@@ -10,10 +10,12 @@ from pathlib import Path
 import structlog
 
 from cuewatch.cluster.perception import count_drops
+from cuewatch.cluster.uploads import Uploads
 from cuewatch_core.cluster import wire
 from cuewatch_core.cluster.member import Member, Waiting
 from cuewatch_core.cluster.publisher import Publisher
 from cuewatch_core.cluster.topics import EVIDENCE, FRAMES
+from cuewatch_core.evidence_store import EvidenceFolder, EvidenceStore, StorageError
 from cuewatch_core.messages import Frame
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_core.v1 import incidents_pb2 as pb
@@ -37,11 +39,15 @@ class _Camera:
 class Ingesting:
     """Frames leave on a thread of their own, so that they never wait for a poll."""
 
-    def __init__(self, member: Member, settings: IngestSettings, vault: Vault, evidence_dir: Path) -> None:
+    def __init__(
+        self, member: Member, settings: IngestSettings, vault: Vault, evidence_dir: Path, bucket: EvidenceStore | None
+    ) -> None:
+        """With a `bucket`, evidence stays in `evidence_dir` only until it is uploaded."""
         self._member = member
         self._settings = settings
         self._vault = vault
-        self._evidence_dir = evidence_dir
+        self._store = bucket or EvidenceFolder(evidence_dir)
+        self._uploads = Uploads(evidence_dir, bucket) if bucket else None
         self._evidence = EvidenceService(evidence_dir)
         self._evidence_lock = threading.Lock()
         self._made: list[pb.Evidence] = []
@@ -95,8 +101,8 @@ class Ingesting:
         for camera in self._cameras.values():
             camera.feed.check()
         with self._evidence_lock:
-            made, self._made = [*self._made, *self._evidence.finished_clips()], []
-        self._publish(made)
+            self._keep(self._evidence.finished_clips())
+        self._publish_stored()
         return False
 
     def checkpoint(self) -> Waiting:
@@ -108,10 +114,17 @@ class Ingesting:
         self._closing.set()
         self._sender.join(5)
         with self._evidence_lock:
-            self._publish([*self._made, *self._evidence.flush()])
+            self._keep(self._evidence.flush())
+        if self._uploads:
+            self._uploads.close()
+        self._publish_stored()
 
     def _has_clip(self, incident: pb.Incident) -> bool:
-        return (self._evidence_dir / f"{incident.id}.mp4").exists()
+        try:
+            return self._store.find(f"{incident.id}.mp4") is not None
+        except StorageError:
+            # A good clip must not be replaced by a worse one. The incident's next revision asks again.
+            return True
 
     def _release(self, camera_id: str) -> None:
         camera = self._cameras.pop(camera_id)
@@ -122,10 +135,16 @@ class Ingesting:
 
     def _show(self, message: CameraConfig | Frame | pb.Incident) -> None:
         with self._evidence_lock:
-            self._made.extend(self._evidence.handle(message))
+            self._keep(self._evidence.handle(message))
 
-    def _publish(self, made: Iterable[pb.Evidence]) -> None:
-        for evidence in made:
+    def _keep(self, written: Iterable[pb.Evidence]) -> None:
+        for evidence in written:
+            (self._uploads.add if self._uploads else self._made.append)(evidence)
+
+    def _publish_stored(self) -> None:
+        with self._evidence_lock:
+            stored, self._made = list(self._uploads.finished()) if self._uploads else self._made, []
+        for evidence in stored:
             if evidence.kind == pb.EVIDENCE_KIND_CLIP and evidence.incident_id in self._cut_short:
                 self._cut_short.remove(evidence.incident_id)
                 if evidence.state == pb.EVIDENCE_STATE_READY:

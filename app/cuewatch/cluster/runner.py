@@ -18,6 +18,7 @@ from cuewatch_core.cluster.connection import explained
 from cuewatch_core.cluster.member import Member, Role
 from cuewatch_core.cluster.topics import CUES, EVIDENCE, INCIDENTS, RISK, Topic
 from cuewatch_core.errors import CuewatchError, SettingsError
+from cuewatch_core.evidence_store import EvidenceBucket
 from cuewatch_core.settings import Settings
 from cuewatch_services.discriminator.service import DiscriminatorService
 from cuewatch_services.pipeline.wiring import SERVICE_NAMES, build_service
@@ -72,6 +73,10 @@ def _evidence_dir(data_dir: Path) -> Path:
     return data_dir / "evidence"
 
 
+def _bucket(settings: Settings) -> EvidenceBucket | None:
+    return EvidenceBucket(settings.cluster.s3) if settings.cluster.s3 else None
+
+
 def _analysis(name: str, settings: Settings, data_dir: Path, stop: threading.Event) -> None:
     _serve_metrics(settings)
     networks = open_networks(settings)
@@ -90,7 +95,8 @@ def _ingest(name: str, settings: Settings, data_dir: Path, stop: threading.Event
     vault, folder = Vault(_secret_key(settings)), _evidence_dir(data_dir)
     _serve_metrics(settings)
     with grpc_server(name, settings, None):
-        _take_part(name, [INCIDENTS], lambda member: Ingesting(member, settings.ingest, vault, folder), settings, stop)
+        role = partial(Ingesting, settings=settings.ingest, vault=vault, evidence_dir=folder, bucket=_bucket(settings))
+        _take_part(name, [INCIDENTS], role, settings, stop)
 
 
 def _gateway(name: str, settings: Settings, data_dir: Path, stop: threading.Event) -> None:
@@ -110,7 +116,7 @@ def _gateway(name: str, settings: Settings, data_dir: Path, stop: threading.Even
     _serve_metrics(settings)
     with (
         listen(settings.gateway.host, settings.gateway.port) as listener,
-        closing(patiently(partial(Gateway, settings, data_dir.resolve()), stop)) as gateway,
+        closing(patiently(partial(Gateway, settings, data_dir.resolve(), _bucket(settings)), stop)) as gateway,
         closing(BackgroundAnalyst(settings)) as analyst,
     ):
         gateway.credentials.ensure_admin(key)

@@ -21,7 +21,9 @@ def run(
     data_dir: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="Evidence, shared by ingest and the gateway.", show_default="your data folder"
+            metavar="DIR",
+            help="Evidence, shared by ingest and the gateway unless it goes to S3.",
+            show_default="your data folder",
         ),
     ] = None,
 ) -> None:

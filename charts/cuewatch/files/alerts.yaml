@@ -34,4 +34,4 @@ groups:
         expr: max(cuewatch_evidence_full{OURS}) == 1
         for: 5m
         labels: {severity: warning}
-        annotations: {summary: "The evidence volume is short of room."}
+        annotations: {summary: "Evidence storage is short of room."}

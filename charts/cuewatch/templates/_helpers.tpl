@@ -92,6 +92,24 @@ securityContext:
 {{- end }}
 {{- end }}
 
+{{- define "cuewatch.s3Env" -}}
+{{- $s3 := .Values.evidence.s3 -}}
+{{- $_ := required "evidence.s3 needs existingSecret or serviceAccount." (or $s3.existingSecret $s3.serviceAccount) -}}
+- {name: CUEWATCH_CLUSTER__S3__BUCKET, value: {{ quote $s3.bucket }}}
+{{- range $key, $value := pick $s3 "prefix" "endpoint" "region" }}
+{{- if $value }}
+- {name: CUEWATCH_CLUSTER__S3__{{ upper $key }}, value: {{ quote $value }}}
+{{- end }}
+{{- end }}
+{{- if $s3.caSecret }}
+- {name: CUEWATCH_CLUSTER__S3__CA_FILE, value: /etc/s3-tls/ca.crt}
+{{- end }}
+{{- with $s3.existingSecret }}
+{{ include "cuewatch.secretEnv" (list "CUEWATCH_CLUSTER__S3__ACCESS_KEY" . "accessKey") }}
+{{ include "cuewatch.secretEnv" (list "CUEWATCH_CLUSTER__S3__SECRET_KEY" . "secretKey") }}
+{{- end }}
+{{- end }}
+
 {{/* The volumes of every pod that runs `cuewatch`. */}}
 {{- define "cuewatch.volumes" -}}
 - {name: settings, configMap: {name: {{ include "cuewatch.name" . }}-settings}}

@@ -3,6 +3,7 @@
 {{- $values := mergeOverwrite (deepCopy $.Values.serviceDefaults) $own }}
 {{- $gateway := eq $service "gateway" }}
 {{- $evidence := has $service (list "ingest" "gateway") }}
+{{- $s3 := ternary $.Values.evidence.s3 dict (and $evidence (ne $.Values.evidence.s3.bucket "")) }}
 {{- $weights := and $.Values.models.weightsClaim (ne $service "ingest") }}
 ---
 apiVersion: apps/v1
@@ -23,11 +24,14 @@ spec:
         checksum/settings: {{ ternary (toYaml $.Values.settings) (include "cuewatch.sharedSettings" $) $gateway | sha256sum | quote }}
     spec:
       {{- include "cuewatch.pod" (list $ 10001) | nindent 6 }}
+      {{- with $s3.serviceAccount }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
       # Ingest encodes the clips of open incidents before it ends.
       terminationGracePeriodSeconds: 60
       nodeSelector: {{ toJson $values.nodeSelector }}
       tolerations: {{ toJson $values.tolerations }}
-      {{- if and $evidence (or $.Values.trial.enabled (eq $.Values.evidence.accessMode "ReadWriteOnce")) }}
+      {{- if and $evidence (not $s3) (or $.Values.trial.enabled (eq $.Values.evidence.accessMode "ReadWriteOnce")) }}
       affinity:
         podAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:
@@ -51,6 +55,9 @@ spec:
             {{- end }}
             {{- if $evidence }}
             {{- include "cuewatch.secretEnv" (list "CUEWATCH_GATEWAY__SECRET_KEY" (include "cuewatch.keys" $) "secretKey") | nindent 12 }}
+            {{- end }}
+            {{- if $s3 }}
+            {{- include "cuewatch.s3Env" $ | nindent 12 }}
             {{- end }}
             {{- if $gateway }}
             - {name: CUEWATCH_GATEWAY__HOST, value: 0.0.0.0}
@@ -77,12 +84,21 @@ spec:
             {{- if $evidence }}
             - {name: evidence, mountPath: /data}
             {{- end }}
+            {{- if $s3.caSecret }}
+            - {name: s3-tls, mountPath: /etc/s3-tls, readOnly: true}
+            {{- end }}
             {{- if $weights }}
             - {name: weights, mountPath: /weights, readOnly: true}
             {{- end }}
       volumes:
         {{- include "cuewatch.volumes" $ | nindent 8 }}
-        {{- if $evidence }}
+        {{- with $s3.caSecret }}
+        - {name: s3-tls, secret: {secretName: {{ quote . }}}}
+        {{- end }}
+        {{- if $s3 }}
+        # Files wait here for their upload.
+        - {name: evidence, emptyDir: {}}
+        {{- else if $evidence }}
         - {name: evidence, persistentVolumeClaim: {claimName: {{ $.Values.evidence.existingClaim | default (printf "%s-evidence" $name) | quote }}}}
         {{- end }}
         {{- if $weights }}

@@ -16,7 +16,7 @@ data:
   adminKey: {{ include "cuewatch.kept" (list $ "keys" "adminKey") | b64enc | quote }}
   secretKey: {{ include "cuewatch.kept" (list $ "keys" "secretKey") | b64enc | quote }}
 {{- end }}
-{{- if not .Values.evidence.existingClaim }}
+{{- if not (or .Values.evidence.existingClaim .Values.evidence.s3.bucket) }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim

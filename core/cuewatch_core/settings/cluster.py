@@ -40,8 +40,29 @@ class KafkaSettings(Section):
         return self
 
 
+class S3Settings(Section):
+    bucket: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]+$")
+    prefix: str = Field(default="evidence", pattern=r"^[\w-][\w.-]*(/[\w-][\w.-]*)*$")
+    """Put nothing else under it: unknown files are deleted like evidence."""
+    endpoint: str | None = Field(default=None, pattern=r"^https?://[^\s/@]+/?$")
+    """For a server other than Amazon's."""
+    region: str | None = None
+    access_key: str | None = Field(default=None, min_length=1)
+    """Without the two keys, the AWS client looks for credentials as it always does, a pod's role included."""
+    secret_key: SecretStr | None = Field(default=None, min_length=1)
+    ca_file: FilePath | None = None
+
+    @model_validator(mode="after")
+    def _keys_are_a_pair(self) -> Self:
+        if (self.access_key is None) != (self.secret_key is None):
+            raise ValueError("give both `access_key` and `secret_key`, or neither")
+        return self
+
+
 class ClusterSettings(Section):
     kafka: KafkaSettings = KafkaSettings()
+    s3: S3Settings | None = None
+    """Keeps evidence in a bucket. Without it, ingest and the gateway share a folder."""
     triton: str | None = Field(default=None, pattern=r"^[^\s/]+:\d{1,5}$")
     """Triton's gRPC `host:port`. Without it, each process runs its own networks."""
     host: str = "127.0.0.1"

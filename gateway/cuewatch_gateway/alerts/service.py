@@ -4,11 +4,11 @@ import time
 import uuid
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 import structlog
 from sqlalchemy.orm import Session
 
+from cuewatch_core.evidence_store import EvidenceStore, StorageError
 from cuewatch_core.settings import Settings
 from cuewatch_gateway.alerts import incidents, outages, outbox
 from cuewatch_gateway.alerts.channels import DeliveryError, Parcel, open_channel
@@ -22,10 +22,10 @@ log = structlog.get_logger()
 
 
 class Alerts:
-    def __init__(self, settings: Settings, database: Database, evidence_dir: Path) -> None:
+    def __init__(self, settings: Settings, database: Database, evidence: EvidenceStore) -> None:
         self._settings = settings
         self._database = database
-        self._evidence_dir = evidence_dir
+        self._evidence = evidence
         self.channels = {name: open_channel(settings.alerts, name) for name in settings.alerts.targets}
         self._senders = ThreadPoolExecutor(len(self.channels) or 1, "alert-sender")
         self._sending: dict[str, Future[None]] = {}
@@ -94,9 +94,9 @@ class Alerts:
     def _picture(self, row: OutboxRow) -> bytes | None:
         if row.incident_id and self._settings.alerts.targets[row.target].wants_picture:
             # No alert fails for its picture, which retention may be deleting.
-            with self._database.read() as session, suppress(OSError):
-                path = evidence_file(session, self._evidence_dir, row.incident_id, "picture")
-                return path.read_bytes() if path else None
+            with suppress(StorageError):
+                file = evidence_file(self._database, self._evidence, row.incident_id, "picture")
+                return self._evidence.read(file.key) if file else None
         return None
 
     def _deliver(self, row: OutboxRow) -> None:

@@ -4,13 +4,15 @@ import tempfile
 import time
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException, Query, Response
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 
+from cuewatch_core.evidence_store import StoredFile
 from cuewatch_gateway.api.access import Gate, Viewer, find
 from cuewatch_gateway.api.cameras import JPEG
 from cuewatch_gateway.api.limits import Slots
+from cuewatch_gateway.api.ranges import file_response
 from cuewatch_gateway.auth.caller import Caller
 from cuewatch_gateway.blur import blur_clip, blur_picture
 from cuewatch_gateway.gateway import Gateway
@@ -26,43 +28,46 @@ Blur = Annotated[bool, Query(description="Blur the head of each person that the 
 _blurs = Slots(4, "blurred exports")
 
 
-def _viewed(gateway: Gateway, caller: Caller, id: str, kind: str, blurred: bool) -> Path:
+def _viewed(gateway: Gateway, caller: Caller, id: str, kind: str, blurred: bool) -> StoredFile:
     with gateway.database.read() as session:
         incident = find(session, caller, IncidentRow, id)
-        path = evidence_file(session, gateway.evidence_dir, id, kind)
-        if path is None:
-            state = getattr(incident_view(session, incident), kind)
-            if state in ("pending", "missing"):
-                raise HTTPException(404, f"The {kind} is {state}.")
-            raise HTTPException(410, f"The {kind} has been deleted.")
+        state = getattr(incident_view(session, incident), kind)
+    if state in ("pending", "missing"):
+        raise HTTPException(404, f"The {kind} is {state}.")
+    file = evidence_file(gateway.database, gateway.evidence, id, kind)
+    if file is None:
+        raise HTTPException(410, f"The {kind} has been deleted.")
     audit.record_viewing(gateway.database, caller, f"{kind}.view", incident, blurred)
-    return path
+    return file
 
 
-def blurred_clip(gateway: Gateway, incident_id: str, clip: Path) -> Path:
+def blurred_clip(gateway: Gateway, incident_id: str, clip: StoredFile) -> StoredFile:
     """Made once, and deleted with the original."""
-    with gateway.database.read() as session:
-        if made := evidence_file(session, gateway.evidence_dir, incident_id, BLURRED_CLIP):
-            return made
-    with tempfile.TemporaryDirectory(dir=gateway.evidence_dir) as folder:
-        draft = Path(folder, "blurred.mp4")
-        blur_clip(clip, draft, gateway.analyst.find_persons)
-        with gateway.database.write() as session:
-            original = session.get(EvidenceRow, (incident_id, "clip"))
-            if original is None or original.key is None:
-                raise HTTPException(410, "The clip has been deleted.")
-            key = f"{original.key}.blurred.mp4"
+    store, key = gateway.evidence, f"{clip.key}.blurred.mp4"
+    if made := evidence_file(gateway.database, store, incident_id, BLURRED_CLIP):
+        return made
+    with tempfile.TemporaryDirectory(prefix="cuewatch-") as folder:
+        source, draft = Path(folder, "clip.mp4"), Path(folder, "blurred.mp4")
+        source.write_bytes(store.read(clip.key))
+        blur_clip(source, draft, gateway.analyst.find_persons)
+        store.put(key, draft)
+    with gateway.database.write() as session:
+        original = session.get(EvidenceRow, (incident_id, "clip"))
+        if original and original.key:
             copy = EvidenceRow(
                 incident_id=incident_id, kind=BLURRED_CLIP, state=original.state, key=key, stored_s=original.stored_s
             )
-            save_evidence(session, gateway.evidence_dir, copy)
-            return draft.replace(gateway.evidence_dir / key)
+            save_evidence(session, store, copy)
+    if made := evidence_file(gateway.database, store, incident_id, BLURRED_CLIP):
+        return made
+    store.delete(key)
+    raise HTTPException(410, "The clip has been deleted.")
 
 
 @router.get("/v1/incidents/{id}/picture", response_class=Response, responses=JPEG)
 def get_picture(gateway: Gate, caller: Viewer, id: str, blur: Blur = False) -> Response:
     """The picture at the peak. 404 while it is pending or missing, 410 once it is deleted."""
-    jpeg = _viewed(gateway, caller, id, "picture", blur).read_bytes()
+    jpeg = gateway.evidence.read(_viewed(gateway, caller, id, "picture", blur).key)
     if blur:
         with _blurs.take():
             jpeg = blur_picture(jpeg, gateway.analyst.find_persons)
@@ -70,13 +75,15 @@ def get_picture(gateway: Gate, caller: Viewer, id: str, blur: Blur = False) -> R
 
 
 @router.get("/v1/incidents/{id}/clip", response_class=Response, responses={200: {"content": {"video/mp4": {}}}})
-def get_clip(gateway: Gate, caller: Viewer, id: str, blur: Blur = False) -> Response:
+def get_clip(gateway: Gate, caller: Viewer, request: Request, id: str, blur: Blur = False) -> Response:
     """H.264 MP4, with range requests. 404 while it is pending or missing, 410 once it is deleted."""
-    path = _viewed(gateway, caller, id, "clip", blur)
+    clip = _viewed(gateway, caller, id, "clip", blur)
     if blur:
         with _blurs.take():
-            path = blurred_clip(gateway, id, path)
-    return FileResponse(path, media_type="video/mp4", filename=f"{id}.mp4", content_disposition_type="inline")
+            clip = blurred_clip(gateway, id, clip)
+    response = file_response(request, gateway.evidence, clip, "video/mp4")
+    response.headers["Content-Disposition"] = f'inline; filename="{quote(id)}.mp4"'
+    return response
 
 
 @router.get("/v1/storage")

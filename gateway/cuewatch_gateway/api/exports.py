@@ -5,7 +5,6 @@ import io
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from pathlib import Path
 from typing import IO, Any, cast
 from urllib.parse import quote
 
@@ -15,6 +14,7 @@ from fastapi.responses import StreamingResponse
 from sqlalchemy import ColumnElement, select
 
 from cuewatch_core.errors import InputError
+from cuewatch_core.evidence_store import StoredFile
 from cuewatch_gateway.api.access import Gate, Operator, Viewer
 from cuewatch_gateway.api.evidence import Blur, blurred_clip
 from cuewatch_gateway.api.incidents import NEWEST_FIRST, Filter
@@ -94,9 +94,8 @@ class _Spool(list[bytes]):
         return content
 
 
-def _clip(gateway: Gateway, incident_id: str, blur: bool) -> Path | None:
-    with gateway.database.read() as session:
-        clip = evidence_file(session, gateway.evidence_dir, incident_id, "clip")
+def _clip(gateway: Gateway, incident_id: str, blur: bool) -> StoredFile | None:
+    clip = evidence_file(gateway.database, gateway.evidence, incident_id, "clip")
     try:
         return blurred_clip(gateway, incident_id, clip) if clip and blur else clip
     except (InputError, HTTPException) as error:
@@ -117,7 +116,7 @@ def export_dataset(
                 if clip := _clip(gateway, row.id, blur):
                     audit.record_viewing(gateway.database, caller, "clip.export", row, blur)
                     name = f"clips/{quote(row.id, safe='')}.mp4"
-                    archive.write(clip, name)
+                    archive.writestr(name, gateway.evidence.read(clip.key))
                     manifest.append((name, row.kind if row.verdict else "normal", row.camera_id))
                     yield spool.drain()
             archive.writestr("manifest.csv", _csv(manifest))

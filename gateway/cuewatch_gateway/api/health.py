@@ -40,7 +40,7 @@ class _Metrics(Collector):
         yield from (risk, status, dropped)
         yield GaugeMetricFamily("cuewatch_open_incidents", "Incidents in progress.", ongoing)
         yield GaugeMetricFamily("cuewatch_pending_alerts", "Alerts that wait in the outbox.", unsent)
-        yield GaugeMetricFamily("cuewatch_evidence_bytes", "Size of the evidence folder.", storage.used_bytes)
+        yield GaugeMetricFamily("cuewatch_evidence_bytes", "Size of all evidence.", storage.used_bytes)
         yield GaugeMetricFamily("cuewatch_evidence_full", "1 while evidence is short of room.", storage.full)
         yield GaugeMetricFamily("cuewatch_event_streams", "Clients of /v1/events.", len(gateway.hub.listeners))
         yield CounterMetricFamily("cuewatch_risk_messages", "Risk messages received.", gateway.recorder.risks_heard)

@@ -1,27 +1,34 @@
 """Which file holds an incident's picture or clip."""
 
-from pathlib import Path, PurePath
+from contextlib import suppress
+from pathlib import PurePath
 
 from sqlalchemy.orm import Session
 
+from cuewatch_core.evidence_store import EvidenceStore, StorageError, StoredFile
+from cuewatch_gateway.store.database import Database
 from cuewatch_gateway.store.tables import EvidenceRow
 
 BLURRED_CLIP = "blurred_clip"
 """The kind of our own copy of a clip, kept because it is slow to make."""
 
 
-def evidence_file(session: Session, evidence_dir: Path, incident_id: str, kind: str) -> Path | None:
-    row = session.get(EvidenceRow, (incident_id, kind))
-    return evidence_dir / row.key if row and row.key and (evidence_dir / row.key).is_file() else None
+def evidence_file(database: Database, store: EvidenceStore, incident_id: str, kind: str) -> StoredFile | None:
+    """No database connection is held while the store is asked, which may be slow."""
+    with database.read() as session:
+        row = session.get(EvidenceRow, (incident_id, kind))
+        key = row.key if row else None
+    return store.find(key) if key else None
 
 
-def erase(evidence_dir: Path, row: EvidenceRow) -> None:
-    if row.key:
-        (evidence_dir / row.key).unlink(missing_ok=True)
+def disown(row: EvidenceRow) -> list[str]:
+    """Marks it deleted. Returns its key, if it had one, for the caller to delete."""
+    keys = [row.key] if row.key else []
     row.state, row.key = "deleted", None
+    return keys
 
 
-def save_evidence(session: Session, evidence_dir: Path, new: EvidenceRow) -> bool:
+def save_evidence(session: Session, store: EvidenceStore, new: EvidenceRow) -> bool:
     """Whether the incident now shows another state. A failure to write a newer file leaves the older one in use."""
     if new.key and (PurePath(new.key).is_absolute() or ".." in PurePath(new.key).parts):
         raise ValueError("the key leads out of the evidence folder")
@@ -29,9 +36,12 @@ def save_evidence(session: Session, evidence_dir: Path, new: EvidenceRow) -> boo
     if old and not new.key:
         return False
     changed = old is None or old.state != new.state
-    if old and old.key != new.key:
-        erase(evidence_dir, old)
+    replaced = disown(old) if old and old.key != new.key else []
     if new.kind == "clip" and (outdated := session.get(EvidenceRow, (new.incident_id, BLURRED_CLIP))):
-        erase(evidence_dir, outdated)
+        replaced += disown(outdated)
+    # What cannot be deleted now is an unknown file, which retention deletes at its time.
+    with suppress(StorageError):
+        for key in replaced:
+            store.delete(key)
     session.merge(new)
     return changed

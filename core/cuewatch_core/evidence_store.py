@@ -1,0 +1,127 @@
+"""The seam between incidents' pictures and clips and where they are kept: a folder, or an S3 bucket."""
+
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import fsspec
+
+from cuewatch_core.errors import CuewatchError
+from cuewatch_core.settings.cluster import S3Settings
+
+
+class StorageError(CuewatchError):
+    """The store cannot be reached, or refuses us."""
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    key: str
+    size: int
+    modified_s: float
+
+
+class EvidenceStore:
+    """Thread-safe. A file appears whole or not at all. Every method but `free_bytes` may raise `StorageError`."""
+
+    sweep_every_s: float
+    _failures: tuple[type[Exception], ...] = (OSError,)
+
+    def __init__(self, files: fsspec.AbstractFileSystem, root: str) -> None:
+        self._files, self._root = files, root
+
+    def find(self, key: str) -> StoredFile | None:
+        with self._explained(), suppress(FileNotFoundError):
+            info = self._files.info(self._path(key))
+            return self._described(key, info) if info["type"] == "file" else None
+        return None
+
+    def listing(self) -> list[StoredFile]:
+        with self._explained():
+            found = self._files.find(self._root, detail=True)
+        files = {path.removeprefix(f"{self._root}/"): info for path, info in found.items() if info["type"] == "file"}
+        return [self._described(key, info) for key, info in files.items()]
+
+    def read(self, key: str, start: int | None = None, end: int | None = None) -> bytes:
+        with self._explained():
+            return bytes(self._files.cat_file(self._path(key), start=start, end=end))
+
+    def put(self, key: str, source: Path) -> None:
+        with self._explained():
+            self._files.put_file(str(source), self._path(key))
+
+    def delete(self, key: str) -> None:
+        with self._explained(), suppress(FileNotFoundError):
+            self._files.rm_file(self._path(key))
+
+    def free_bytes(self) -> int | None:
+        """None where there is no disk to fill."""
+        return None
+
+    def _described(self, key: str, info: dict[str, Any]) -> StoredFile:
+        return StoredFile(key, info["size"], info["mtime"] if "mtime" in info else info["LastModified"].timestamp())
+
+    def _path(self, key: str) -> str:
+        return f"{self._root}/{key}"
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except self._failures as error:
+            raise StorageError(f"Evidence storage failed: {getattr(error, 'strerror', None) or error}") from None
+
+
+class EvidenceFolder(EvidenceStore):
+    sweep_every_s = 15
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(fsspec.filesystem("file"), folder.absolute().as_posix())
+
+    def put(self, key: str, source: Path) -> None:
+        partial = f"{key}.{secrets.token_hex(4)}.partial"
+        try:
+            super().put(partial, source)
+            with self._explained():
+                Path(self._path(partial)).replace(self._path(key))
+        finally:
+            self.delete(partial)
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self._root).free
+
+
+class EvidenceBucket(EvidenceStore):
+    # Listings are paid for, and a bucket does not fill up meanwhile.
+    sweep_every_s = 300
+
+    def __init__(self, settings: S3Settings) -> None:
+        from aiohttp import ClientError as TransferError
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        files = fsspec.filesystem(
+            "s3",
+            key=settings.access_key,
+            secret=settings.secret_key and settings.secret_key.get_secret_value(),
+            endpoint_url=settings.endpoint,
+            client_kwargs={"region_name": settings.region, "verify": settings.ca_file and str(settings.ca_file)},
+            config_kwargs={
+                "connect_timeout": 3,
+                "read_timeout": 10,
+                "retries": {"total_max_attempts": 1},
+                # Many servers that speak S3 refuse the checksums that Amazon's client adds by default.
+                "request_checksum_calculation": "when_required",
+                "response_checksum_validation": "when_required",
+            },
+            # Other replicas write and delete too.
+            use_listings_cache=False,
+            skip_instance_cache=True,
+        )
+        # A request or an alert may be waiting.
+        files.retries = 2
+        super().__init__(files, f"{settings.bucket}/{settings.prefix}")
+        self._failures = (OSError, BotoCoreError, ClientError, TransferError)
