@@ -77,6 +77,13 @@ triton:
   # host:port of a Triton of your own, in place of the chart's.
   address: ""
   replicas: 1
+  # NVIDIA's own image, with ONNX Runtime, in place of images.triton. This has not been run on a GPU.
+  gpu:
+    enabled: false
+    image: nvcr.io/nvidia/tritonserver:24.10-py3
+    # What the device plugin calls one GPU, or one slice of it. Each replica asks for one.
+    resource: nvidia.com/gpu
+    runtimeClassName: ""
   # For one inference. Keep it at the CPU request: OpenVINO counts the node's cores, not the pod's share.
   threads: 2
   # The python backend passes tensors through /dev/shm, where a pod has only 64 MB by default.

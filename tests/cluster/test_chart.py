@@ -23,7 +23,7 @@ EVERYTHING = {
     "database": {"existingSecret": "database"},
     "evidence": {"existingClaim": "evidence", "accessMode": "ReadWriteOnce"},
     "models": {"existingClaim": "models", "airGapped": True, "weightsClaim": "weights"},
-    "triton": {"autoscaling": {"by": "cpu"}},
+    "triton": {"autoscaling": {"by": "cpu"}, "gpu": {"enabled": True, "runtimeClassName": "nvidia"}},
     "serviceDefaults": {"autoscaling": {"by": "lag"}},
     "services": {
         "ingest": {"autoscaling": {"by": "cpu"}},
@@ -109,6 +109,19 @@ def test_with_a_bucket_no_volume_ties_pods_to_a_node_and_only_two_services_hold_
     assert {name for name, pod in pods.items() if "S3__SECRET_KEY" in pod} == {"gateway", "ingest"}
     assert ("PersistentVolumeClaim", "cuewatch-evidence") not in manifests
     assert not any("persistentVolumeClaim" in pod or "podAffinity" in pod for pod in pods.values())
+
+
+def test_the_gpu_profile_gives_nvidias_image_a_gpu_and_models_that_it_reads():
+    pod = render(EVERYTHING)["Deployment", "cuewatch-triton"]["spec"]["template"]["spec"]
+    (writer,), (server,) = pod["initContainers"], pod["containers"]
+    assert "--gpu" in writer["command"] and server["image"].startswith("nvcr.io/nvidia/tritonserver:")
+    assert server["resources"]["limits"] == {"memory": "6Gi", "nvidia.com/gpu": 1}
+
+
+def test_triton_has_more_shared_memory_than_a_pod_gets():
+    pod = render(TRIAL)["Deployment", "cuewatch-triton"]["spec"]["template"]["spec"]
+    (name,) = (mount["name"] for mount in pod["containers"][0]["volumeMounts"] if mount["mountPath"] == "/dev/shm")
+    assert {"name": name, "emptyDir": {"medium": "Memory", "sizeLimit": "1Gi"}} in pod["volumes"]
 
 
 def test_lag_is_measured_where_each_service_reads():

@@ -22,47 +22,71 @@ from cuewatch_core.settings.analysis import ModelSettings
 from cuewatch_services.pipeline.wiring import required_networks
 
 MAX_BATCH = 16
-_EVERYTHING = Rules(cues=dict.fromkeys(CUE_NAMES, CueRule()), watch_for=("anything",))
+EVERY_CUE = Rules(cues=dict.fromkeys(CUE_NAMES, CueRule()), watch_for=("anything",))
 
 
-def write_repository(settings: Settings, folder: Path, *, minimal: bool = False) -> list[str]:
+def write_repository(settings: Settings, folder: Path, *, minimal: bool = False, gpu: bool = False) -> list[str]:
     """The models' names. Unless `minimal`, they cover any cue that is switched on later through the API."""
-    specs = required_networks(settings) if minimal else required_networks(settings, _EVERYTHING)
-    store = ModelStore(settings.models)
+    specs = required_networks(settings) if minimal else required_networks(settings, EVERY_CUE)
     export_missing(settings.models, specs)
-    try:
-        for spec in specs:
-            version = folder / spec.name / "1"
-            shutil.copytree(store.folder(spec), version, copy_function=shutil.copyfile, dirs_exist_ok=True)
-            (version / "model.py").write_bytes((files(__package__) / "triton_model.template").read_bytes())
-            config = _model_config(spec, version, settings.models)
-            (version.parent / "config.pbtxt").write_text(text_format.MessageToString(config), encoding="utf-8")
-    except OSError as error:
-        raise ModelError(f"{folder}: {error.strerror or error}") from None
+    for spec in specs:
+        write_model(spec, settings.models, folder, gpu=gpu)
     return [spec.name for spec in specs]
 
 
-def _model_config(spec: NetworkSpec, folder: Path, settings: ModelSettings) -> ModelConfig:
-    model = openvino.Core().read_model(folder / MODEL_FILE)
-    parameters = {
-        "metadata": (folder / METADATA_FILE).read_text(encoding="utf-8"),
-        "openvino": json.dumps(compile_options(settings)),
-    }
+def write_model(spec: NetworkSpec, settings: ModelSettings, folder: Path, *, gpu: bool) -> None:
+    stored, version = ModelStore(settings).folder(spec), folder / spec.name / "1"
+    try:
+        version.mkdir(parents=True, exist_ok=True)
+        config = _for_gpu(spec, stored, version) if gpu else _for_cpu(spec, stored, version, settings)
+        config.parameters["metadata"].string_value = (stored / METADATA_FILE).read_text(encoding="utf-8")
+        (version.parent / "config.pbtxt").write_text(text_format.MessageToString(config), encoding="utf-8")
+    except OSError as error:
+        raise ModelError(f"{folder}: {error.strerror or error}") from None
+
+
+def _for_cpu(spec: NetworkSpec, stored: Path, version: Path, settings: ModelSettings) -> ModelConfig:
+    for file in filter(Path.is_file, stored.iterdir()):
+        shutil.copyfile(file, version / file.name)
+    (version / "model.py").write_bytes((files(__package__) / "triton_model.template").read_bytes())
+    model = openvino.Core().read_model(stored / MODEL_FILE)
+    # model.py takes a batch apart for a network that cannot take it whole.
+    config = _model_config(spec, model, "python", "KIND_CPU", batched=True)
+    config.parameters["openvino"].string_value = json.dumps(compile_options(settings))
+    return config
+
+
+def _for_gpu(spec: NetworkSpec, stored: Path, version: Path) -> ModelConfig:
+    # The services' image has no ONNX.
+    from cuewatch.cluster.onnx_model import batched_if_possible, write_onnx
+    from cuewatch.cluster.onnx_ops import Unsupported
+
+    model = openvino.Core().read_model(stored / MODEL_FILE)
+    batched = batched_if_possible(model)
+    config = _model_config(spec, model, "onnxruntime", "KIND_GPU", batched=batched.input(0).partial_shape[0].is_dynamic)
+    try:
+        write_onnx(batched, config, version / "model.onnx")
+    except Unsupported as error:
+        raise ModelError(f"{spec.source}: the GPU profile has no ONNX for {error}; use the CPU profile") from None
+    return config
+
+
+def _model_config(spec: NetworkSpec, model: Any, backend: str, kind: str, *, batched: bool) -> ModelConfig:
     return ModelConfig(
         name=spec.name,
-        backend="python",
-        max_batch_size=MAX_BATCH,
-        input=_ports("input", model.inputs),
-        output=_ports("output", model.outputs),
+        backend=backend,
+        max_batch_size=MAX_BATCH if batched else 0,
+        input=_ports("input", model.inputs, batched),
+        output=_ports("output", model.outputs, batched),
         # Requests that arrive during one batch form the next, so none waits for company.
-        dynamic_batching={},
-        instance_group=[{"kind": "KIND_CPU", "count": 1}],
-        parameters={name: {"string_value": value} for name, value in parameters.items()},
+        dynamic_batching={} if batched else None,
+        instance_group=[{"kind": kind, "count": 1}],
     )
 
 
-def _ports(stem: str, ports: Iterable[Any]) -> Iterator[dict[str, Any]]:
+def _ports(stem: str, ports: Iterable[Any], batched: bool) -> Iterator[dict[str, Any]]:
+    """Triton wants the batch left out of `dims` if it batches."""
     for index, port in enumerate(ports):
-        dims = [size.get_length() if size.is_static else -1 for size in port.get_partial_shape()][1:]
+        dims = [size.get_length() if size.is_static else -1 for size in port.get_partial_shape()]
         data_type = f"TYPE_{np_to_triton_dtype(port.get_element_type().to_dtype())}"
-        yield {"name": f"{stem}_{index}", "data_type": data_type, "dims": dims}
+        yield {"name": f"{stem}_{index}", "data_type": data_type, "dims": dims[1:] if batched else dims}

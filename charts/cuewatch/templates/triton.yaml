@@ -1,12 +1,22 @@
 {{- if not .Values.triton.address }}
 {{- $values := .Values.triton }}
 {{- $models := .Values.models }}
+{{- $container := include "cuewatch.container" (list $ "triton") | fromYaml }}
+{{- $resources := deepCopy $values.resources }}
+{{- if $values.gpu.enabled }}
+{{- $_ := set $container "image" $values.gpu.image }}
+{{- $resources = mergeOverwrite $resources (dict "limits" (dict $values.gpu.resource 1)) }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "cuewatch.metadata" (list $ "triton") | nindent 2 }}
 spec:
   {{- if eq $values.autoscaling.by "none" }}
   replicas: {{ $values.replicas }}
+  {{- end }}
+  {{- if $values.gpu.enabled }}
+  # A new pod would wait for ever for the GPU that the old one holds.
+  strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
   {{- end }}
   selector:
     matchLabels: {{- include "cuewatch.selector" (list $ "triton") | nindent 6 }}
@@ -19,10 +29,13 @@ spec:
       {{- include "cuewatch.pod" (list $ 10001) | nindent 6 }}
       nodeSelector: {{ toJson $values.nodeSelector }}
       tolerations: {{ toJson $values.tolerations }}
+      {{- if and $values.gpu.enabled $values.gpu.runtimeClassName }}
+      runtimeClassName: {{ quote $values.gpu.runtimeClassName }}
+      {{- end }}
       initContainers:
         - name: models
           {{- include "cuewatch.container" (list $ "models") | nindent 10 }}
-          command: [cuewatch, triton, /repository, --config, /etc/cuewatch/shared.yaml{{ if $models.minimal }}, --minimal{{ end }}]
+          command: [cuewatch, triton, /repository, --config, /etc/cuewatch/shared.yaml{{ if $models.minimal }}, --minimal{{ end }}{{ if $values.gpu.enabled }}, --gpu{{ end }}]
           env:
             - {name: CUEWATCH_MODELS__CACHE_DIR, value: /store}
             - {name: CUEWATCH_MODELS__THREADS, value: {{ quote $values.threads }}}
@@ -39,11 +52,11 @@ spec:
             - {name: repository, mountPath: /repository}
       containers:
         - name: triton
-          {{- include "cuewatch.container" (list $ "triton") | nindent 10 }}
+          {{- toYaml $container | nindent 10 }}
           command:
             - tritonserver
             - --model-repository=/repository
-            - --allow-gpu-metrics=false
+            - --allow-gpu-metrics={{ $values.gpu.enabled }}
             # Clients look the Service up again only when a connection ends, so this is how they find a new replica.
             - --grpc-max-connection-age=60000
           ports:
@@ -53,7 +66,7 @@ spec:
           startupProbe: {httpGet: {path: /v2/health/ready, port: http}, periodSeconds: 2, failureThreshold: 150}
           livenessProbe: {httpGet: {path: /v2/health/live, port: http}, timeoutSeconds: 5, failureThreshold: 6}
           readinessProbe: {httpGet: {path: /v2/health/ready, port: http}, periodSeconds: 5, timeoutSeconds: 5}
-          resources: {{ toJson $values.resources }}
+          resources: {{ toJson $resources }}
           volumeMounts:
             - {name: repository, mountPath: /repository, readOnly: true}
             - {name: tmp, mountPath: /tmp}

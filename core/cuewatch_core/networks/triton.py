@@ -39,7 +39,7 @@ class TritonNetwork:
         self.metadata: dict[str, Any] = json.loads(self._config.parameters["metadata"].string_value)
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        limit = self._config.max_batch_size
+        limit = self._config.max_batch_size or 1
         parts = [self._infer([rows[at : at + limit] for rows in inputs]) for at in range(0, len(inputs[0]), limit)]
         return [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
 
