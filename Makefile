@@ -38,6 +38,7 @@ lint: install tools check-proto
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	buf lint
+	.ci/check-proto-compatibility
 
 tools: $(TOOLS)/bin/buf
 
