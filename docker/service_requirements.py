@@ -7,6 +7,7 @@ from pathlib import Path
 
 LEFT_OUT = {
     "matplotlib": "matplotlib",
+    "nncf": "nncf",
     "onnx": "onnx",
     "scikit-learn": "sklearn",
     "timm": "timm",

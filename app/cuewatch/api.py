@@ -3,9 +3,11 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import cv2
 from threadpoolctl import ThreadpoolController
 
 from cuewatch.runtime import open_networks
@@ -79,11 +81,22 @@ def scan_sources(
                 return
             folder, shown = folders.claim(source) if folders else None, redacted(source)
             try:
-                # The command starts with one BLAS thread. A program that calls us gets its own number back.
-                with thread_pools.limit(limits=1, user_api="blas"):
+                with _without_pools(thread_pools):
                     report = partial(progress, shown)
                     result = scanner.scan(source, folder=folder, duration_s=duration_s, progress=report, stop=stop)
             except InputError as error:
                 yield ScanFailure(source=shown, error=str(error)), None
             else:
                 yield result, folder
+
+
+@contextmanager
+def _without_pools(thread_pools: ThreadpoolController) -> Iterator[None]:
+    """The command starts with one thread for BLAS and OpenCV. A program that calls us gets its own numbers back."""
+    opencv_threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with thread_pools.limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        cv2.setNumThreads(opencv_threads)

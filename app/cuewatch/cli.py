@@ -27,6 +27,8 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # Our matrices are small, and after each product OpenBLAS's spare threads spin on cores that the networks need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The same goes for OpenCV's pool, which is also sized from the host and not from a container's quota.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     try:
         build_app()(prog_name="cuewatch")
     except CuewatchError as error:

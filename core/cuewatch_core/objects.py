@@ -1,6 +1,7 @@
 """Detected or tracked objects in one picture, and the geometry of their boxes."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -26,13 +27,13 @@ class Objects:
     def __getitem__(self, rows: np.ndarray) -> "Objects":
         return Objects(self.xyxy[rows], self.scores[rows], self.labels[rows], self.track_ids[rows])
 
-    @property
+    @cached_property
     def persons(self) -> "Objects":
         return self[self.labels == PERSON]
 
-    @property
+    @cached_property
     def vehicles(self) -> "Objects":
-        return self[np.isin(self.labels, VEHICLES)]
+        return self[np.array([label in VEHICLES for label in self.labels.tolist()], bool)]
 
     @property
     def feet_xy(self) -> np.ndarray:

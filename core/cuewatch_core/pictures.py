@@ -22,7 +22,7 @@ def size_of(picture: np.ndarray) -> tuple[int, int]:
 
 def to_pixels(xyxy: np.ndarray, picture: np.ndarray) -> np.ndarray:
     """Boxes in fractions of the picture, as float pixels."""
-    return xyxy * np.tile(size_of(picture), 2)
+    return xyxy * np.array(size_of(picture) * 2)
 
 
 def to_jpeg(rgb: np.ndarray) -> bytes:

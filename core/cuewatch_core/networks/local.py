@@ -2,6 +2,7 @@
 
 import json
 import os
+import queue
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import openvino
 
+from cuewatch_core.cores import analysis_workers, inference_threads
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.store import METADATA_FILE, MODEL_FILE, ModelStore, NetworkSpec
 from cuewatch_core.settings.analysis import ModelSettings
@@ -31,21 +33,27 @@ def compile_options(settings: ModelSettings) -> dict[str, Any]:
 
 class OpenVinoNetwork:
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
-        config = compile_options(settings)
+        streams, threads = analysis_workers(), settings.threads or inference_threads()
+        config = compile_options(settings) | {"NUM_STREAMS": streams, "INFERENCE_NUM_THREADS": streams * threads}
         if os.access(folder.parent, os.W_OK):
             # Loading the compiled form is several times quicker than compiling.
             config["CACHE_DIR"] = str(folder.with_name("compiled"))
         try:
             self.metadata: dict[str, Any] = json.loads((folder / METADATA_FILE).read_bytes())
             with _COMPILING:
-                self._request = openvino.Core().compile_model(folder / MODEL_FILE, "CPU", config).create_infer_request()
+                model = openvino.Core().compile_model(folder / MODEL_FILE, "CPU", config)
         except (OSError, ValueError, RuntimeError) as error:
             raise ModelError(f"{folder}: this model is damaged; delete the folder to export it again") from error
-        self._lock = threading.Lock()
+        self._requests: queue.LifoQueue[openvino.InferRequest] = queue.LifoQueue()
+        for _ in range(streams):
+            self._requests.put(model.create_infer_request())
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        with self._lock:
-            return list(self._request.infer(inputs, share_inputs=False).to_tuple())
+        request = self._requests.get()
+        try:
+            return list(request.infer(inputs, share_inputs=False).to_tuple())
+        finally:
+            self._requests.put(request)
 
 
 class LocalNetworks:

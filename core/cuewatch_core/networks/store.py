@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -31,7 +32,7 @@ class NetworkSpec:
     revision: str | None = None
     options: tuple[tuple[str, str | int | float], ...] = ()
 
-    @property
+    @cached_property
     def name(self) -> str:
         digest = hashlib.sha256(json.dumps(asdict(self)).encode()).hexdigest()[:12]
         return f"{re.sub(r'[^A-Za-z0-9]+', '-', Path(self.source).name)}-{digest}"

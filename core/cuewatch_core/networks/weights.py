@@ -4,11 +4,21 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
+from zipfile import BadZipFile
+
+from cuewatch_core.errors import ModelError
 
 Weights = TypeVar("Weights")
 
 
 def read_once(read: Callable[[Path], Weights]) -> Callable[[Path], Weights]:
     """Remembers what `read` gave for a file, until the file is written again."""
-    remembered = lru_cache(maxsize=16)(lambda path, changed_ns: read(path))
+
+    @lru_cache(maxsize=16)
+    def remembered(path: Path, changed_ns: int) -> Weights:
+        try:
+            return read(path)
+        except (OSError, EOFError, KeyError, ValueError, TypeError, BadZipFile):
+            raise ModelError(f"{path}: these are not weights that `cuewatch train` wrote") from None
+
     return lambda path: remembered(path, path.stat().st_mtime_ns)

@@ -25,6 +25,8 @@ class DetectorSettings(Section):
     """The network's input. Raising it finds smaller people and costs CPU in proportion."""
     interval_s: float = Field(default=1.0, ge=0, le=4)
     """Time between detections while something moves. Raising it saves CPU and notices newcomers later."""
+    int8: bool | None = None
+    """Run its convolutions in INT8, for about 60% of the cost. By default, only for the default model."""
     min_score: Fraction | None = None
     """Confidence that starts a track. Raising it gives fewer false and fewer true ones. The default suits the model."""
 
@@ -37,4 +39,4 @@ class ModelSettings(Section):
     precision: Literal["auto", "f32"] = "auto"
     """`auto` uses bf16 where the processor has it."""
     threads: int = Field(default=0, ge=0)
-    """Threads for one inference. 0 uses the cores that the process may use."""
+    """Threads for one inference. 0 is one for every four cores that the process may use, and at least one."""

@@ -7,7 +7,7 @@ from cuewatch_core.pictures import size_of
 
 # Where a box most surely lies on its object: for a person, the head and trunk, since legs swing.
 _GRID = np.array([(x, y) for x in (0.35, 0.5, 0.65) for y in (0.15, 0.28, 0.41, 0.54)], np.float32)
-_LUCAS_KANADE = {"winSize": (11, 11), "maxLevel": 2, "flags": cv2.OPTFLOW_USE_INITIAL_FLOW}
+_LUCAS_KANADE = {"winSize": (8, 8), "maxLevel": 2, "flags": cv2.OPTFLOW_USE_INITIAL_FLOW}
 _MAX_ROUND_TRIP_PX = 1.5
 _MIN_POINTS = 3
 
@@ -21,9 +21,8 @@ def box_shifts(before: np.ndarray, after: np.ndarray, xyxy: np.ndarray, expected
     ends, found, _ = cv2.calcOpticalFlowPyrLK(before, after, starts, guesses.copy(), **_LUCAS_KANADE)
     returns, found_back, _ = cv2.calcOpticalFlowPyrLK(after, before, ends, ends - guesses + starts, **_LUCAS_KANADE)
     sound = (found & found_back).ravel().astype(bool) & (np.hypot(*(returns - starts).T) < _MAX_ROUND_TRIP_PX)
-    moves = ((ends - starts) / size_wh).reshape(len(xyxy), -1, 2)
-    shifts = np.full((len(xyxy), 2), np.nan, np.float32)
-    for row, points in enumerate(sound.reshape(len(xyxy), -1)):
-        if points.sum() >= _MIN_POINTS:
-            shifts[row] = np.median(moves[row, points], axis=0)
-    return shifts
+    # The median of each box's sound points. Sorting puts the others, as NaN, last.
+    moves = np.sort(np.where(sound[:, None], (ends - starts) / size_wh, np.nan).reshape(len(xyxy), -1, 2), axis=1)
+    rows, counts = np.arange(len(xyxy)), sound.reshape(len(xyxy), -1).sum(axis=1)
+    medians = (moves[rows, (counts - 1) // 2] + moves[rows, counts // 2]) / 2
+    return np.where(counts[:, None] >= _MIN_POINTS, medians, np.nan)

@@ -20,7 +20,9 @@ _SAME_OBJECT_IOU = 0.6
 
 
 def detector_spec(settings: DetectorSettings) -> NetworkSpec:
-    options = (("width", settings.input_wh[0]), ("height", settings.input_wh[1]))
+    options: tuple[tuple[str, int], ...] = (("width", settings.input_wh[0]), ("height", settings.input_wh[1]))
+    if settings.model in _PINNED_REVISIONS if settings.int8 is None else settings.int8:
+        options += (("int8", 1),)
     local = Path(settings.model).expanduser()
     exporter = "ultralytics_detector" if local.suffix == ".pt" else "transformers_detector"
     if local.exists():

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from cuewatch_core.cue_service import CueService, ReaderKind
 from cuewatch_core.messages import SAMPLE_FPS, Frame, Message, Regions
@@ -12,8 +14,12 @@ from cuewatch_core.settings import Rules
 from cuewatch_core.settings.analysis import DetectorSettings
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_OFFLINE, CameraConfig
 from cuewatch_services.detector.finder import ObjectFinder
+from cuewatch_services.detector.pacing import Novelty
 from cuewatch_services.detector.tracker import Tracker
 from cuewatch_services.detector.zones import blanked
+
+# In a picture that does not change: the longest wait while a track is in doubt, and the longest wait of all.
+_SETTLING_S, _UNCHANGED_S = 10.0, 60.0
 
 
 @dataclass
@@ -21,7 +27,9 @@ class _Camera:
     rules: Rules
     tracker: Tracker
     detected_s: float = -math.inf
+    moved_s: float = -math.inf
     was_moving: bool = False
+    novelty: Novelty = field(default_factory=Novelty)
 
 
 class DetectorService:
@@ -64,9 +72,17 @@ class DetectorService:
         if ignored := camera.rules.active_zones("ignore", frame.time_s):
             rgb = blanked(rgb, ignored)
         camera.tracker.carry(rgb, frame.time_s)
-        woke, camera.was_moving = not camera.was_moving, frame.moving
-        detect = woke or frame.time_s + 0.5 / SAMPLE_FPS - camera.detected_s >= self._interval_s
-        if detect:
+        if detect := self._is_due(camera, frame, rgb):
             camera.detected_s = frame.time_s
             camera.tracker.correct(rgb, self._finder.find(rgb))
         return Regions(replace(frame, rgb=rgb), camera.tracker.objects, detect)
+
+    def _is_due(self, camera: _Camera, frame: Frame, rgb: np.ndarray) -> bool:
+        waited_s = frame.time_s + 0.5 / SAMPLE_FPS - camera.detected_s
+        woke, camera.was_moving = not camera.was_moving, frame.moving
+        if frame.moving:
+            camera.moved_s = frame.time_s
+            return woke or waited_s >= self._interval_s
+        is_new = camera.novelty.admits(rgb, moving=False) or camera.detected_s <= camera.moved_s
+        is_settling = not camera.tracker.is_settled and frame.time_s - camera.moved_s <= _SETTLING_S
+        return is_new or is_settling or waited_s >= _UNCHANGED_S

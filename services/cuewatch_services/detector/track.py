@@ -11,7 +11,9 @@ _UNCHANGED_CORRELATION = 0.9
 _PATCH_WH = (12, 24)
 _EDGE = 0.01
 # How far each new measurement pulls the estimate.
-_VELOCITY_GAIN, _WIDTH_GAIN, _LOOK_GAIN, _BELIEF_GAIN = 0.3, 0.5, 0.4, 0.3
+_VELOCITY_GAIN, _WIDTH_GAIN, _PLACE_GAIN, _LOOK_GAIN, _BELIEF_GAIN = 0.3, 0.55, 0.65, 0.4, 0.3
+# In widths. A detection that is further than this from the carried box shows that flow went astray.
+_JITTER = 0.3
 
 
 def sure_score(min_score: float) -> float:
@@ -47,9 +49,14 @@ class Track:
         self._patch = patch
         self._has_moved = self._is_resting = False
 
+    @property
+    def is_settled(self) -> bool:
+        return self.misses == 0 and self._hits >= _ESTABLISHED_HITS
+
     def is_shown(self, min_score: float) -> bool:
-        inside = self.xyxy.clip(0, 1)
-        if self.is_tentative or np.prod(inside[2:] - inside[:2]) < 0.6 * np.prod(self.xyxy[2:] - self.xyxy[:2]):
+        x1, y1, x2, y2 = self.xyxy.tolist()
+        area_inside = max(min(x2, 1) - max(x1, 0), 0) * max(min(y2, 1) - max(y1, 0), 0)
+        if self.is_tentative or area_inside < 0.6 * (x2 - x1) * (y2 - y1):
             return False
         # Cones, posts and coats pass for people now and then. They never move, and the detector is never sure for long.
         if self.label == PERSON and self._hits > 1 and not self._has_moved and self._belief < min_score:
@@ -57,7 +64,7 @@ class Track:
         if self.misses == 0:
             return True
         # One missed detection is a passing occlusion, except at the edge, where it means that the object has left.
-        at_edge = inside[0] < _EDGE or inside[2] > 1 - _EDGE
+        at_edge = x1 < _EDGE or x2 > 1 - _EDGE
         return self.misses == 1 and self._hits >= _ESTABLISHED_HITS and not at_edge
 
     def reckoned_xyxy(self, time_s: float) -> np.ndarray:
@@ -65,7 +72,7 @@ class Track:
         return self._detected_xyxy + np.tile(self._detected_velocity_xy * (time_s - self.detected_s), 2)
 
     def move(self, shift_xy: np.ndarray, elapsed_s: float) -> None:
-        self.xyxy = self.xyxy + np.tile(shift_xy, 2)
+        self.xyxy = (self.xyxy.reshape(2, 2) + shift_xy).ravel()
         self.velocity_xy = self.velocity_xy + _VELOCITY_GAIN * (shift_xy / elapsed_s - self.velocity_xy)
 
     def hit(self, label: str, xyxy: np.ndarray, score: float, patch: np.ndarray, time_s: float) -> None:
@@ -97,7 +104,9 @@ class Track:
     def _steadied(self, xyxy: np.ndarray) -> np.ndarray:
         """A walker's box swells with every stride. A change of height is real, such as a fall, and is taken at once."""
         (old_width, old_height), (width, height) = self.xyxy[2:] - self.xyxy[:2], xyxy[2:] - xyxy[:2]
-        if abs(np.log(height / old_height)) > 0.15 or width < old_width:
+        if abs(np.log(height / old_height)) > 0.15:
             return xyxy
         trim = (1 - _WIDTH_GAIN) * (width - old_width) / 2
-        return xyxy + np.array([trim, 0, -trim, 0], np.float32)
+        apart = (centre_of(self.xyxy) - centre_of(xyxy))[0]
+        pull = (1 - _PLACE_GAIN) * apart if abs(apart) < _JITTER * width else 0.0
+        return xyxy + np.array([trim + pull, 0, pull - trim, 0], np.float32)

@@ -37,6 +37,11 @@ class Tracker:
             np.array([track.id for track in shown]),
         )
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether another detection in the same picture would change nothing."""
+        return all(track.is_settled for track in self._tracks)
+
     def carry(self, rgb: np.ndarray, time_s: float) -> None:
         """Move every track to a new picture."""
         grey, elapsed_s = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), time_s - self._time_s

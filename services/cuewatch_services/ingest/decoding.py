@@ -1,7 +1,10 @@
 """Decodes a video stream into timed pictures."""
 
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Protocol
 
 import av
 import numpy as np
@@ -10,7 +13,11 @@ from av.video.reformatter import VideoReformatter
 
 from cuewatch_core.pictures import fitted_wh
 from cuewatch_services.ingest.clock import FrameClock
+from cuewatch_services.ingest.dozing import Decoded, Dozer
+from cuewatch_services.ingest.lag import Lag
 from cuewatch_services.ingest.tape import Codec, Tape
+
+_CAMERA_FORMATS = ("yuv420p", "yuvj420p")
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,9 @@ class Picture:
     time_s: float
     interval_s: float
     decoded: av.VideoFrame
+    skipped: int = 0
+    dropped: int = 0
+    """As in `Decoded`."""
 
     @property
     def quarter_turns(self) -> int:
@@ -35,14 +45,25 @@ class Scaler:
     def __init__(self, pixel_format: str, longest_side: int) -> None:
         self._pixel_format = pixel_format
         self._longest_side = longest_side
-        self._reformatter = VideoReformatter()
+        self._shrinker, self._converter = VideoReformatter(), VideoReformatter()
 
     def upright(self, picture: Picture) -> np.ndarray:
-        width, height = fitted_wh((picture.decoded.width, picture.decoded.height), self._longest_side)
-        scaled = self._reformatter.reformat(
-            picture.decoded, width, height, self._pixel_format, interpolation="AREA", threads=1
-        )
+        frame = picture.decoded
+        width, height = fitted_wh((frame.width, frame.height), self._longest_side)
+        if self._pixel_format != "gray" and frame.format.name in _CAMERA_FORMATS and width < frame.width:
+            # FFmpeg's quick way to RGB takes only even sizes, and no scaling. Apart, the two steps cost half as much.
+            width, height = width + width % 2, height + height % 2
+            frame = self._shrinker.reformat(frame, width, height, interpolation="AREA", threads=1)
+        scaled = self._converter.reformat(frame, width, height, self._pixel_format, interpolation="AREA", threads=1)
         return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), picture.quarter_turns))
+
+
+class Viewer(Protocol):
+    """Whoever the pictures are for."""
+
+    def is_idle(self) -> bool: ...
+
+    def shows_change(self, frame: av.VideoFrame) -> bool: ...
 
 
 class Decoder:
@@ -51,24 +72,60 @@ class Decoder:
         self._stream = stream
         self._codec = Codec.of(stream)
         self._clock = FrameClock(start_s, self._codec.fps, live=live)
+        self._lag = Lag() if live else None
         self.damaged_packets = 0
+        # Cameras are decoded side by side. FFmpeg would start a thread for each of the host's cores, for each of them.
+        stream.codec_context.thread_count = 1
 
-    def pictures(self, tape: Tape | None = None) -> Iterator[Picture]:
-        """Skips what cannot be decoded. An error in reading the source is raised."""
-        codec = self._codec
-        for packet in self._container.demux(self._stream):
-            if tape is not None and packet.size:
-                tape.record(packet, codec, self._clock.now_s)
-            try:
-                frames = self._stream.codec_context.decode(packet)
-            except av.FFmpegError:
-                self.damaged_packets += 1
-                continue
-            self.damaged_packets += packet.is_corrupt
-            for frame in frames:
-                time_s = self._clock.tick(codec.stamp_s(frame))
-                picture = Picture(time_s, self._clock.interval_s, frame)
-                if tape is not None and frame.key_frame:
-                    tape.date_key_frame(frame.pts, time_s)
-                    tape.quarter_turns = picture.quarter_turns
-                yield picture
+    def pictures(self, tape: Tape | None = None, viewer: Viewer | None = None) -> Iterator[Picture]:
+        """Skips what cannot be decoded, and what an idle viewer has no use for. An error in reading is raised."""
+        for decoded in self._frames(tape, viewer):
+            frame = decoded.frame
+            time_s = self._clock.tick(self._codec.stamp_s(frame), decoded.skipped + decoded.dropped)
+            picture = Picture(time_s, self._clock.interval_s, frame, decoded.skipped, decoded.dropped)
+            if tape is not None and frame.key_frame:
+                tape.date_key_frame(frame.pts, time_s)
+                tape.quarter_turns = picture.quarter_turns
+            yield picture
+
+    def _frames(self, tape: Tape | None, viewer: Viewer | None) -> Iterator[Decoded]:
+        if viewer is None or self._codec.timed_by_dts:
+            dozer = Dozer(self._decode, lambda: False, lambda frame: True)
+        else:
+            dozer = Dozer(self._decode, viewer.is_idle, viewer.shows_change)
+        is_behind, dropped = False, 0
+        try:
+            for packet in self._container.demux(self._stream):
+                if not packet.size:
+                    continue
+                if tape is not None:
+                    tape.record(packet, self._codec, self._clock.now_s)
+                self.damaged_packets += packet.is_corrupt
+                if packet.is_keyframe:
+                    is_behind = self._is_behind(packet)
+                elif is_behind:
+                    dropped += 1
+                    continue
+                for decoded in chain(dozer.add(packet), dozer.drain() if is_behind else ()):
+                    yield replace(decoded, dropped=dropped) if dropped else decoded
+                    dropped = 0
+        except av.FFmpegError:
+            yield from dozer.drain()
+            raise
+        yield from dozer.drain()
+
+    def _is_behind(self, key: av.Packet) -> bool:
+        if self._lag is None or key.pts is None or key.time_base is None:
+            return False
+        return self._lag.must_skip(float(key.pts * key.time_base), time.monotonic())
+
+    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        context = self._stream.codec_context
+        try:
+            return context.decode(packet)
+        except av.FFmpegError:
+            self.damaged_packets += 1
+            return []
+        finally:
+            if packet is None:
+                context.flush_buffers()

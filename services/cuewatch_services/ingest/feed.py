@@ -1,104 +1,111 @@
-"""Reads one live camera on a thread of its own, reconnecting for as long as it is wanted."""
+"""Turns one live camera into frames, and keeps its last minute on tape."""
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import av
-import structlog
+from av.container import InputContainer
 
-from cuewatch_core.errors import InputError
 from cuewatch_core.messages import Frame
 from cuewatch_core.settings.analysis import IngestSettings
-from cuewatch_core.sources import is_live, redacted
+from cuewatch_core.sources import is_live
+from cuewatch_services.ingest.clock import FrameClock
+from cuewatch_services.ingest.connection import Connection
 from cuewatch_services.ingest.decoding import Decoder, Picture
-from cuewatch_services.ingest.opening import cause_of, open_video
 from cuewatch_services.ingest.sampler import Sampler
-from cuewatch_services.ingest.tape import Tape
+from cuewatch_services.ingest.tape import Codec, Tape
 
 OFFLINE_AFTER_S = 6.0
-_FIRST_RETRY_S, _LAST_RETRY_S = 0.5, 15.0
-
-log = structlog.get_logger()
 
 
 class Feed:
     """A local file is played in real time, over and over, as if it were a camera."""
 
-    def __init__(self, camera_id: str, source: str, settings: IngestSettings, send: Callable[[Frame], None]) -> None:
-        self.source = source
+    def __init__(
+        self,
+        camera_id: str,
+        source: str,
+        settings: IngestSettings,
+        send: Callable[[Frame], None],
+        analysis_source: str | None = None,
+    ) -> None:
+        """With an `analysis_source`, `source` is only taped, and never decoded unless there is an incident."""
+        self.source, self.analysis_source = source, analysis_source
         self.tape = Tape()
         self.latest: Picture | None = None
-        self.failure: str | None = None
-        """Why the camera is not connected, in words fit to show."""
-        self._camera_id = camera_id
+        self.dropped = 0
+        """Pictures that there was no time to decode."""
         self._send = send
         self._sampler = Sampler(camera_id, settings)
         self._heard_at = self._reported_at = time.monotonic()
         self._stopped = threading.Event()
         self._lock = threading.Lock()
-        self._thread = threading.Thread(target=self._run, name=f"feed-{camera_id}", daemon=True)
+        self._connections = [Connection(camera_id, analysis_source or source, self._analyse, self._stopped)]
+        if analysis_source:
+            self._connections.append(Connection(camera_id, source, self._tape_only, self._stopped))
+
+    @property
+    def failure(self) -> str | None:
+        """Why a stream of the camera is not connected, in words fit to show."""
+        return next((connection.failure for connection in self._connections if connection.failure), None)
 
     def start(self) -> None:
-        self._thread.start()
+        for connection in self._connections:
+            connection.start()
 
     def check(self) -> None:
         """Call often, from another thread: ours cannot report silence while it waits for the camera."""
         now = time.monotonic()
         with self._lock:
-            silent = self.failure is not None or now - self._heard_at > OFFLINE_AFTER_S
+            silent = self._connections[0].failure is not None or now - self._heard_at > OFFLINE_AFTER_S
             if silent and now - self._reported_at >= 1 and not self._stopped.is_set():
                 self._reported_at, self.latest = now, None
                 self._send(self._sampler.offline(time.time()))
 
     def stop(self) -> None:
-        """Sends the last frame at once. The thread ends when its read returns."""
+        """Sends the last frame at once. The threads end when their reads return."""
         with self._lock:
             self._stopped.set()
             started = self._sampler.latest_s > 0
             self._send(self._sampler.end(self._sampler.latest_s if started else time.time()))
 
     def join(self, timeout_s: float) -> None:
-        self._thread.join(timeout_s)
+        for connection in self._connections:
+            connection.join(timeout_s)
 
-    def _run(self) -> None:
-        retry_s = _FIRST_RETRY_S
-        while not self._stopped.is_set():
-            heard_before = self._heard_at
-            failure = self._read_until_it_fails()
-            if self._heard_at > heard_before:
-                retry_s = _FIRST_RETRY_S
+    def _analyse(self, container: InputContainer, stream: av.VideoStream) -> Iterator[None]:
+        is_file = not is_live(self.analysis_source or self.source)
+        decoder = Decoder(container, stream, max(time.time(), self._sampler.latest_s + 1e-3), live=True)
+        for picture in decoder.pictures(None if self.analysis_source else self.tape, self._sampler):
+            if is_file:
+                self._stopped.wait(picture.time_s + picture.interval_s - time.time())
+            if not self._deliver(picture):
+                return
+            yield
+
+    def _tape_only(self, container: InputContainer, stream: av.VideoStream) -> Iterator[None]:
+        codec = Codec.of(stream)
+        clock = FrameClock(time.time(), codec.fps, live=True)
+        for packet in container.demux(stream):
+            if packet.size:
+                ticks, tick_s = packet.dts, packet.time_base
+                time_s = clock.tick(None if ticks is None or tick_s is None else float(ticks * tick_s))
                 if not is_live(self.source):
-                    continue
-            if failure != self.failure and not self._stopped.is_set():
-                log.warning("camera offline", camera=self._camera_id, cause=failure)
-            self.failure = failure
-            self._stopped.wait(retry_s)
-            retry_s = min(2 * retry_s, _LAST_RETRY_S)
-
-    def _read_until_it_fails(self) -> str:
-        try:
-            with open_video(self.source) as (container, stream):
-                start_s = max(time.time(), self._sampler.latest_s + 1e-3)
-                for picture in Decoder(container, stream, start_s, live=True).pictures(self.tape):
-                    if not self._deliver(picture):
-                        break
-        except InputError as error:
-            return str(error)
-        except av.FFmpegError as error:
-            return f"{redacted(self.source)}: {cause_of(error)}"
-        return f"{redacted(self.source)}: the stream ended"
+                    self._stopped.wait(time_s - time.time())
+                self.tape.record(packet, codec, time_s)
+                yield
 
     def _deliver(self, picture: Picture) -> bool:
-        if not is_live(self.source):
-            self._stopped.wait(picture.time_s + picture.interval_s - time.time())
         with self._lock:
             if self._stopped.is_set():
                 return False
             # A stream that resumes after offline steps is behind them: reconnect, which sets its clock anew.
             if picture.time_s < self._sampler.latest_s - OFFLINE_AFTER_S / 2:
                 return False
-            self._heard_at, self.latest, self.failure = time.monotonic(), picture, None
+            self._heard_at, self.latest = time.monotonic(), picture
+            self._connections[0].failure = None
+            self.dropped += picture.dropped
             if picture.time_s > self._sampler.latest_s and (frame := self._sampler.sample(picture)):
                 self._send(frame)
         return True

@@ -1,5 +1,7 @@
 """Notices a camera that sends pictures but shows nothing: frozen, or covered."""
 
+from collections import deque
+
 import cv2
 import numpy as np
 
@@ -10,6 +12,7 @@ COVERED_AFTER_S = 5.0
 # Encoding one picture again and again changes it this much at key frames, and not at all between them.
 _REENCODING_LEVELS = 3
 _MIN_REPEATED_SHARE = 0.6
+_RECENT_SAMPLES = 16
 # A burnt-in clock stays visible on a covered lens, so a little detail is allowed.
 _MAX_DETAIL_SHARE = 0.02
 _DETAIL_LEVELS = 3
@@ -19,8 +22,13 @@ class PictureHealth:
     def __init__(self) -> None:
         self._anchor = self._previous = np.zeros((0, 0), np.uint8)
         self._anchor_s = 0.0
-        self._samples = self._repeats = 0
+        self._is_confirmed = False
+        self._repeats: deque[bool] = deque(maxlen=_RECENT_SAMPLES)
         self._detail_seen_s: float | None = None
+
+    @property
+    def is_repeating(self) -> bool:
+        return sum(self._repeats) >= _MIN_REPEATED_SHARE * len(self._repeats)
 
     def status(self, grey: np.ndarray, time_s: float, *, moving: bool) -> CameraStatus:
         frozen = self._is_frozen(grey, time_s)
@@ -31,12 +39,14 @@ class PictureHealth:
         return CAMERA_STATUS_FROZEN if frozen else CAMERA_STATUS_ONLINE
 
     def _is_frozen(self, grey: np.ndarray, time_s: float) -> bool:
-        if self._anchor.shape != grey.shape or cv2.norm(grey, self._anchor, cv2.NORM_INF) > _REENCODING_LEVELS:
-            self._anchor, self._anchor_s, self._samples, self._repeats = grey, time_s, 0, 0
-        self._samples += 1
-        self._repeats += np.array_equal(grey, self._previous)
+        self._repeats.append(np.array_equal(grey, self._previous))
         self._previous = grey
-        return time_s - self._anchor_s >= FROZEN_AFTER_S and self._repeats >= _MIN_REPEATED_SHARE * self._samples
+        is_same = self._anchor.shape == grey.shape and cv2.norm(grey, self._anchor, cv2.NORM_INF) <= _REENCODING_LEVELS
+        # After a key frame an encoder sharpens the picture for a while, so a lull in the repeats is allowed.
+        if not is_same or not any(self._repeats):
+            self._anchor, self._anchor_s, self._is_confirmed = grey, time_s, False
+        self._is_confirmed |= time_s - self._anchor_s >= FROZEN_AFTER_S and self.is_repeating
+        return self._is_confirmed
 
 
 def _has_detail(grey: np.ndarray) -> bool:

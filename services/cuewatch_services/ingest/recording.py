@@ -33,7 +33,7 @@ class Recording:
         """Ends with a frame marked `last`, whose time is the end of the last picture."""
         sampler = Sampler(camera_id, settings)
         decoder = Decoder(self._container, self._stream, start_s, live=False)
-        pictures = _until_unreadable(decoder, tape)
+        pictures = _until_unreadable(decoder, tape, sampler)
         opening = list(islice(pictures, 2))
         if not opening:
             raise InputError(f"{self._source}: it is damaged, or its pictures are over {MAX_PIXELS:,} pixels")
@@ -56,9 +56,9 @@ class Recording:
             self.warnings.append("The file is damaged or cut short: what could not be decoded was skipped.")
 
 
-def _until_unreadable(decoder: Decoder, tape: Tape | None) -> Iterator[Picture]:
+def _until_unreadable(decoder: Decoder, tape: Tape | None, sampler: Sampler) -> Iterator[Picture]:
     try:
-        yield from decoder.pictures(tape)
+        yield from decoder.pictures(tape, sampler)
     except av.FFmpegError:
         decoder.damaged_packets += 1
 

@@ -3,28 +3,30 @@
 import math
 from dataclasses import replace
 
+import av
 import numpy as np
 
 from cuewatch_core.messages import HEARTBEAT_S, SAMPLE_FPS, STEP_S, Frame
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_OFFLINE
 from cuewatch_services.ingest.decoding import Picture, Scaler
-from cuewatch_services.ingest.gate import GREY_SIDE, has_moved
+from cuewatch_services.ingest.gate import GREY_SIDE, MotionGate
 from cuewatch_services.ingest.health import PictureHealth
 
 # The gate stays open for one whole behaviour window after the last movement.
 _HOLD_OPEN_S = 2.0
+# By then a fall, or anything else that ends in stillness, has been confirmed.
+_IDLE_AFTER_S = 6.0
 # Keeps a frame rate that lies exactly between two choices from flipping on rounding errors.
 _TIE_BREAK_S = 0.002
 
 
 class Sampler:
     def __init__(self, camera_id: str, settings: IngestSettings) -> None:
-        self._threshold = settings.motion_threshold
+        self._gate = MotionGate(settings.motion_threshold)
         self._to_grey = Scaler("gray", GREY_SIDE)
         self._to_rgb = Scaler("rgb24", settings.longest_side)
         self._health = PictureHealth()
-        self._reference = np.zeros((0, 0), np.uint8)
         self._sampled_s = self._moved_s = self._sent_s = self._step_s = -math.inf
         self._number = 0
         self._latest = Frame(camera_id, -math.inf)
@@ -33,8 +35,14 @@ class Sampler:
     def latest_s(self) -> float:
         return max(self._latest.time_s, self._sampled_s)
 
+    def is_idle(self) -> bool:
+        return self._sampled_s - self._moved_s >= _IDLE_AFTER_S and not self._health.is_repeating
+
+    def shows_change(self, frame: av.VideoFrame) -> bool:
+        return self._gate.has_moved(self._to_grey.upright(Picture(0.0, 0.0, frame)))
+
     def sample(self, picture: Picture) -> Frame | None:
-        self._number += 1
+        self._number += 1 + picture.skipped + picture.dropped
         time_s = picture.time_s
         # Taking the picture nearest to each due time gives even spacing, which motion features need.
         reach_s = time_s + min(picture.interval_s, 1 / SAMPLE_FPS) / 2 - _TIE_BREAK_S
@@ -42,7 +50,7 @@ class Sampler:
             return None
         self._sampled_s = time_s
         grey = self._to_grey.upright(picture)
-        if has_moved(self._reference, grey, self._threshold):
+        if self._gate.has_moved(grey, time_s):
             self._moved_s = time_s
         moving = time_s - self._moved_s <= _HOLD_OPEN_S
         status = self._health.status(grey, time_s, moving=moving)
@@ -50,8 +58,8 @@ class Sampler:
         if closes_step:
             self._step_s = time_s
         rgb = None
-        if moving or (closes_step and time_s - self._sent_s >= HEARTBEAT_S):
-            self._reference, self._sent_s = grey, time_s
+        if moving or (closes_step and time_s + 0.5 / SAMPLE_FPS - self._sent_s >= HEARTBEAT_S):
+            self._gate.reference, self._sent_s = grey, time_s
             rgb = self._to_rgb.upright(picture)
         elif not closes_step:
             return None
@@ -68,7 +76,7 @@ class Sampler:
 
     def offline(self, time_s: float) -> Frame:
         """A step with no picture. Whatever comes next wakes the gate."""
-        self._reference = np.zeros((0, 0), np.uint8)
+        self._gate.reference = np.zeros((0, 0), np.uint8)
         self._latest = replace(self._tick(time_s), status=CAMERA_STATUS_OFFLINE)
         return self._latest
 

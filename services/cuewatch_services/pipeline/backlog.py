@@ -1,12 +1,17 @@
 """Frames that wait for analysis. Cameras take turns, and a camera that is behind loses its oldest pictures."""
 
 import threading
-from collections import Counter, OrderedDict, deque
-from collections.abc import Callable
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from cuewatch_core.messages import Frame
 
-MAX_DELAY_S = 2.0
+MAX_DELAY_S = 3.0
+"""A camera that wakes from a doze sends its last two seconds at once, and they must fit."""
+# A camera where nothing moves lets the others go first for this long.
+_STILL_PATIENCE_S = 1.0
 
 Job = Frame | Callable[[], None]
 """A change of settings travels with its camera's frames, to keep their order, and is never dropped."""
@@ -15,7 +20,10 @@ Job = Frame | Callable[[], None]
 class Backlog:
     def __init__(self) -> None:
         self.dropped: Counter[str] = Counter()
-        self._queues: OrderedDict[str, deque[Job]] = OrderedDict()
+        self._queues: dict[str, deque[Job]] = {}
+        self._waiting_since_s: dict[str, float] = {}
+        """The cameras that have jobs, and that no one is working on."""
+        self._taken: set[str] = set()
         self._changed = threading.Condition()
 
     def put(self, camera_id: str, job: Job) -> None:
@@ -33,22 +41,54 @@ class Backlog:
                     self.dropped[camera_id] += len(gone)
                     queue = self._queues[camera_id] = deque(old for old in queue if id(old) not in gone)
             queue.append(job)
-            self._changed.notify()
+            self._offer(camera_id)
+
+    @contextmanager
+    def turn(self, timeout_s: float) -> Iterator[tuple[str, list[Job]]]:
+        """The next camera, which no other thread gets meanwhile, and its jobs up to the end of one step.
+
+        So every turn yields a risk. There are no jobs on timeout.
+        """
+        camera_id, jobs = "", []
+        with self._changed:
+            if self._changed.wait_for(lambda: self._waiting_since_s, timeout_s):
+                camera_id = min(self._waiting_since_s, key=self._due_s)
+                del self._waiting_since_s[camera_id]
+                self._taken.add(camera_id)
+                jobs = _one_step(self._queues[camera_id])
+        try:
+            yield camera_id, jobs
+        finally:
+            if jobs:
+                with self._changed:
+                    self._taken.remove(camera_id)
+                    self._offer(camera_id)
 
     def take(self, timeout_s: float) -> list[Job]:
-        """The next camera's jobs up to the end of one step, so that every turn yields a risk. Empty on timeout."""
-        with self._changed:
-            if not self._changed.wait_for(lambda: self._queues, timeout_s):
-                return []
-            camera_id, queue = self._queues.popitem(last=False)
-            jobs = []
-            while queue:
-                jobs.append(job := queue.popleft())
-                if isinstance(job, Frame) and job.closes_step:
-                    break
-            if queue:
-                self._queues[camera_id] = queue
+        """One turn's jobs, for a lone consumer."""
+        with self.turn(timeout_s) as (_, jobs):
             return jobs
+
+    def _offer(self, camera_id: str) -> None:
+        if not self._queues[camera_id]:
+            del self._queues[camera_id]
+        elif camera_id not in self._taken:
+            self._waiting_since_s.setdefault(camera_id, time.monotonic())
+            self._changed.notify()
+
+    def _due_s(self, camera_id: str) -> float:
+        newest = self._queues[camera_id][-1]
+        is_still = isinstance(newest, Frame) and not newest.moving
+        return self._waiting_since_s[camera_id] + _STILL_PATIENCE_S * is_still
+
+
+def _one_step(queue: deque[Job]) -> list[Job]:
+    jobs = []
+    while queue:
+        jobs.append(job := queue.popleft())
+        if isinstance(job, Frame) and job.closes_step:
+            break
+    return jobs
 
 
 def _is_stale(job: Job, now_s: float) -> bool:

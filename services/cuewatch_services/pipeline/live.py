@@ -1,13 +1,14 @@
-"""Watches live cameras: a thread for each to decode, and one that analyses for all."""
+"""Watches live cameras: a thread for each to decode, and a few that take turns to analyse them."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 import structlog
 
 from cuewatch_core.bus import LocalBus
+from cuewatch_core.cores import analysis_workers
 from cuewatch_core.messages import Frame, Message
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.pictures import to_jpeg
@@ -25,7 +26,7 @@ log = structlog.get_logger()
 
 
 class LivePipeline:
-    """Thread-safe. `listener` is called on the analysis thread with the messages in `hears`, and must be quick."""
+    """Thread-safe. `listener` hears the messages in `hears`, one at a time, and must be quick."""
 
     def __init__(
         self,
@@ -37,32 +38,42 @@ class LivePipeline:
     ) -> None:
         self._settings = settings
         self._networks = networks
-        services = analysis_services(settings, networks)
+        # A wrong model must stop the start, and not each camera later.
+        analysis_services(settings, networks)
+        self._listener, self._hears = listener, hears
+        self._hearing = threading.Lock()
         self._evidence = None
         if evidence_dir is not None:
             evidence_dir.mkdir(parents=True, exist_ok=True)
             self._evidence = EvidenceService(evidence_dir)
-            services.append(self._evidence)
-        self._bus = LocalBus(services, lambda message: listener(message) if isinstance(message, hears) else None)
+        self._buses: dict[str, LocalBus] = {}
+        """Each camera has services of its own, so that workers share nothing but the networks."""
         self._backlog = Backlog()
         self._feeds: dict[str, Feed] = {}
         self._lock = threading.RLock()
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._analyse, name="analysis", daemon=True)
-        self._thread.start()
+        self._threads = [threading.Thread(target=self._keep_house, name="housekeeping", daemon=True)]
+        self._threads += [
+            threading.Thread(target=self._analyse, name="analysis", daemon=True) for _ in range(analysis_workers())
+        ]
+        for thread in self._threads:
+            thread.start()
 
-    def watch(self, camera_id: str, source: str, rules: Rules, site: str) -> None:
+    def watch(self, camera_id: str, source: str, rules: Rules, site: str, analysis_source: str | None = None) -> None:
         """Add a camera or change it. A change of rules alone keeps its connection and its open incident."""
         # Loading here, on the caller's thread, keeps a first export from stalling the other cameras.
         for spec in required_networks(self._settings, rules):
             self._networks.load(spec)
-        configure = partial(self._bus.publish, camera_config(camera_id, rules, site))
+        configure = partial(self._configure, camera_config(camera_id, rules, site))
         with self._lock:
-            if camera_id in self._feeds and self._feeds[camera_id].source == source:
+            known = self._feeds.get(camera_id)
+            if known and (known.source, known.analysis_source) == (source, analysis_source):
                 self._backlog.put(camera_id, configure)
                 return
             self.remove(camera_id)
-            feed = Feed(camera_id, source, self._settings.ingest, partial(self._backlog.put, camera_id))
+            feed = Feed(
+                camera_id, source, self._settings.ingest, partial(self._backlog.put, camera_id), analysis_source
+            )
             if self._evidence is not None:
                 self._backlog.put(camera_id, partial(self._evidence.attach, camera_id, feed.tape))
             self._backlog.put(camera_id, configure)
@@ -73,9 +84,7 @@ class LivePipeline:
         with self._lock:
             if feed := self._feeds.pop(camera_id, None):
                 feed.stop()
-                self._backlog.put(
-                    camera_id, partial(self._bus.publish, CameraConfig(camera_id=camera_id, removed=True))
-                )
+                self._backlog.put(camera_id, partial(self._configure, CameraConfig(camera_id=camera_id, removed=True)))
                 self._backlog.dropped.pop(camera_id, None)
 
     def picture(self, camera_id: str, at_s: float | None = None) -> bytes | None:
@@ -92,7 +101,7 @@ class LivePipeline:
         return feed.failure if feed else None
 
     def dropped_frames(self) -> dict[str, int]:
-        return {camera_id: self._backlog.dropped[camera_id] for camera_id in list(self._feeds)}
+        return {name: self._backlog.dropped[name] + feed.dropped for name, feed in list(self._feeds.items())}
 
     def close(self) -> None:
         """Ends open incidents and writes their clips."""
@@ -101,26 +110,52 @@ class LivePipeline:
             for camera_id in list(self._feeds):
                 self.remove(camera_id)
         self._closing.set()
-        self._thread.join()
+        for thread in self._threads:
+            thread.join()
+        if self._evidence is not None:
+            self._tell(self._evidence.flush())
         for feed in feeds:
             feed.join(timeout_s=1.0)
 
     def _analyse(self) -> None:
         while True:
             closing = self._closing.is_set()
-            jobs = self._backlog.take(timeout_s=0.0 if closing else 0.2)
-            if closing and not jobs:
-                break
-            for job in jobs:
-                self._guarded(partial(self._bus.publish, job) if isinstance(job, Frame) else job)
+            with self._backlog.turn(timeout_s=0.0 if closing else 0.2) as (camera_id, jobs):
+                if closing and not jobs:
+                    return
+                for job in jobs:
+                    self._guarded(partial(self._publish, camera_id, job) if isinstance(job, Frame) else job)
+
+    def _keep_house(self) -> None:
+        while not self._closing.wait(0.2):
             for feed in list(self._feeds.values()):
                 feed.check()
             if self._evidence is not None:
-                self._guarded(partial(self._publish_clips, self._evidence))
-        self._bus.flush()
+                self._guarded(partial(self._tell, self._evidence.finished_clips()))
 
-    def _publish_clips(self, evidence: EvidenceService) -> None:
-        self._bus.publish(*evidence.finished_clips())
+    def _configure(self, config: CameraConfig) -> None:
+        if config.camera_id not in self._buses:
+            self._buses[config.camera_id] = LocalBus(analysis_services(self._settings, self._networks), self._hear)
+        try:
+            self._publish(config.camera_id, config)
+        finally:
+            if config.removed:
+                del self._buses[config.camera_id]
+
+    def _publish(self, camera_id: str, message: Message) -> None:
+        self._buses[camera_id].publish(message)
+
+    def _hear(self, message: Message) -> None:
+        self._tell([message])
+        if self._evidence is not None and isinstance(message, CameraConfig | Frame | Incident):
+            self._tell(self._evidence.handle(message))
+
+    def _tell(self, messages: Iterable[Message]) -> None:
+        """Evidence is made as it is iterated, so the lock guards that service too."""
+        with self._hearing:
+            for message in messages:
+                if isinstance(message, self._hears):
+                    self._listener(message)
 
     @staticmethod
     def _guarded(work: Callable[[], None]) -> None:

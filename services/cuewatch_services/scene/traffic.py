@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass, field, fields
+from statistics import median
 
 import numpy as np
 
@@ -50,16 +51,16 @@ class _Journey:
     centre_xy: np.ndarray
     found_s: float
     seen_s: float
-    recent: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=_SHIFTS_KEPT))
+    recent: deque[list[float]] = field(default_factory=lambda: deque(maxlen=_SHIFTS_KEPT))
     velocity_xy: np.ndarray = field(default_factory=lambda: np.zeros(2))
     travelled_xy: np.ndarray = field(default_factory=lambda: np.zeros(2))
     moved_s: float = -math.inf
     has_driven: bool = False
 
     def advance(self, shift_xy: np.ndarray, time_s: float) -> None:
-        self.recent.append(shift_xy / (time_s - self.seen_s))
+        self.recent.append((shift_xy / (time_s - self.seen_s)).tolist())
         # The median ignores the jerk that a passer-by gives to a parked vehicle's box.
-        self.velocity_xy = np.median(self.recent, axis=0)
+        self.velocity_xy = np.array([median(speeds) for speeds in zip(*self.recent, strict=True)])
         if math.hypot(*self.velocity_xy) >= _MOVING_SPEED:
             self.moved_s = time_s
             self.travelled_xy += shift_xy

@@ -4,10 +4,21 @@ import importlib
 import sys
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.store import ModelStore, NetworkSpec
 from cuewatch_core.settings.analysis import ModelSettings
+
+
+def _export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+    metadata: dict[str, Any] = importlib.import_module(f"{__name__}.{spec.exporter}").export(spec, folder)
+    if dict(spec.options).get("int8"):
+        from cuewatch_training.export.quantising import quantise_convolutions
+
+        quantise_convolutions(folder)
+    return metadata
 
 
 def export_missing(specs: Iterable[NetworkSpec], settings: ModelSettings) -> None:
@@ -16,7 +27,7 @@ def export_missing(specs: Iterable[NetworkSpec], settings: ModelSettings) -> Non
     for number, spec in enumerate(missing, start=1):
         print(f"Preparing model {number} of {len(missing)} (once only): {spec.source}", file=sys.stderr, flush=True)
         try:
-            store.add(spec, partial(importlib.import_module(f"{__name__}.{spec.exporter}").export, spec))
+            store.add(spec, partial(_export, spec))
         except ModelError:
             raise
         except Exception as error:

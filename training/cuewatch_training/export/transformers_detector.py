@@ -45,5 +45,5 @@ def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     return {
         "labels": [model.config.id2label.get(index, "") for index in range(model.config.num_labels)],
         # A softmax detector is sure of nearly everything that it finds.
-        "min_score": 0.9 if detector.has_background(logits) else 0.45,
+        "min_score": 0.92 if detector.has_background(logits) else 0.45,
     }

@@ -1,0 +1,1 @@
+"""What a camera costs, beside decoding alone and a plain detector."""

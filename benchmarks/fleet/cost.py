@@ -1,0 +1,60 @@
+"""CPU for a second of video, and peak memory, on busy and idle cameras. Start-up is left out.
+
+python -m benchmarks.fleet.cost out/vtest.avi
+"""
+
+import multiprocessing
+import resource
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+import cuewatch
+from benchmarks.fleet.footage import SECONDS, Footage
+from benchmarks.fleet.peer import decode, export_peer, peer
+from cuewatch_core.networks.store import MODEL_FILE
+
+SCENES = ("busy", "crowd", "idle", "idle-clock", "idle-rare-keys")
+ROUNDS = 3
+
+
+def cost_ms(watch: Callable[[Path], object], video: Path) -> float:
+    started = time.process_time()
+    watch(video)
+    return 1000 * (time.process_time() - started) / SECONDS
+
+
+def measure(video: Path, peer_folder: Path) -> tuple[float, float, float, float]:
+    """The floor, the peer and Cuewatch take turns, so that a change in the machine's speed meets all three."""
+    cuewatch.scan(video, duration_s=6)
+    cuewatch.scan(video)
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    watchers = decode, peer(peer_folder), cuewatch.scan
+    floor, plain, ours = map(median, zip(*([cost_ms(w, video) for w in watchers] for _ in range(ROUNDS)), strict=True))
+    return floor, plain, ours, peak_mb
+
+
+def main(sample: Path) -> None:
+    folder = sample.parent / "bench"
+    footage, costs = Footage(sample, folder), {}
+    print("| Scene | Decoding alone | Peer | Cuewatch | Peak memory |\n|---|---|---|---|---|")
+    # A process for each job, so that each peak of memory is its own.
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        if not (folder / "peer" / MODEL_FILE).exists():
+            pool.apply(export_peer, [folder / "peer"])
+        for scene in SCENES:
+            video = pool.apply(footage.path, [scene])
+            floor, plain, ours, peak_mb = costs[scene] = pool.apply(measure, [video, folder / "peer"])
+            print(f"| {scene} | {floor:.0f} ms | {plain:.0f} ms | {ours:.0f} ms | {peak_mb:.0f} MB |", flush=True)
+    busy = costs["busy"]
+    print(f"busy: {busy[2] / busy[1]:.2f}x the peer's cost; the crowd costs {costs['crowd'][2] / busy[2]:.2f}x that")
+    for scene in SCENES[2:]:
+        idle = costs[scene]
+        fleet = (busy[1] + 3 * idle[1]) / (busy[2] + 3 * idle[2])
+        print(f"{scene}: {idle[2] / idle[0]:.2f}x the floor; three to one busy give {fleet:.2f}x the peer's cameras")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
