@@ -1,12 +1,16 @@
+import locale
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from cuewatch_core.errors import ModelError
-from cuewatch_core.networks.local import LocalNetworks
+from cuewatch_core.networks.local import LocalNetworks, OpenVinoNetwork
 from cuewatch_core.networks.store import ModelStore, NetworkSpec
+from cuewatch_core.settings import Settings
 from cuewatch_core.settings.analysis import ModelSettings
+from cuewatch_services.pipeline.wiring import required_networks
 
 SPEC = NetworkSpec("any", "publisher/model")
 KILLED_EXPORT = """
@@ -42,3 +46,13 @@ def test_the_users_weights_replace_the_shipped_ones(tmp_path):
     assert store.weights("violence.npz").parent != tmp_path
     (tmp_path / "violence.npz").touch()
     assert store.weights("violence.npz").parent == tmp_path
+
+
+@pytest.mark.slow
+def test_loading_networks_at_once_leaves_the_locale_alone(networks):
+    specs = [spec for spec in required_networks(Settings()) if spec.exporter == "mediapipe_model"] * 3
+    folders = [ModelStore(ModelSettings()).folder(spec) for spec in specs if networks.load(spec)]
+    before = locale.setlocale(locale.LC_ALL)
+    with ThreadPoolExecutor(len(folders)) as pool:
+        list(pool.map(lambda folder: OpenVinoNetwork(folder, ModelSettings()), folders))
+    assert locale.setlocale(locale.LC_ALL) == before

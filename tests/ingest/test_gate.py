@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import cv2
 import numpy as np
 import pytest
 
@@ -58,3 +59,15 @@ def test_a_repeated_picture_is_frozen_until_it_changes(frames_of):
 def test_a_covered_lens_is_noticed(frames_of):
     frames = frames_of([SCENE] * 5 + [with_noise(np.full_like(SCENE, 15), seed, sigma=2) for seed in range(45)], fps=5)
     assert (frames[0].status, frames[-1].status) == (CAMERA_STATUS_ONLINE, CAMERA_STATUS_COVERED)
+
+
+def with_clock(picture, second):
+    return cv2.putText(picture.copy(), f"12:00:{second:02}", (200, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (255,) * 3, 1)
+
+
+def test_a_burnt_in_clock_does_not_hold_the_gate_open_or_hide_someone_who_walks_under_it(frames_of):
+    pictures = [with_noise(SCENE, seed, sigma=2) for seed in range(7)] * 30
+    pictures += [with_block(SCENE, 190 + 3 * step, y=0) for step in range(10)]
+    frames = frames_of(with_clock(picture, index // 10) for index, picture in enumerate(pictures))
+    assert any(frame.moving for frame in frames if 2.5 < frame.time_s < 4)
+    assert min(frame.time_s for frame in frames if frame.moving and frame.time_s > 9) == pytest.approx(21.0)

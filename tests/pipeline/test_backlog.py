@@ -35,3 +35,12 @@ def test_under_any_load_delay_is_bounded_drops_are_counted_and_cameras_take_turn
     assert sorted(changes) == names
     assert all(taken[name] + backlog.dropped[name] == 200 for name in names)
     assert max(steps.values()) - min(steps[name] for name in names) <= 2
+
+
+def test_busy_cameras_go_first_and_no_camera_is_worked_on_twice_at_once():
+    backlog = Backlog()
+    for name, time_s in (("still", 0.0), ("busy", 0.0), ("busy", 0.5)):
+        backlog.put(name, Frame(name, time_s, moving=name == "busy", closes_step=True))
+    with backlog.turn(0) as first, backlog.turn(0) as second, backlog.turn(0) as third:
+        assert (first[0], second[0], third[1]) == ("busy", "still", [])
+    assert [frame.time_s for frame in backlog.take(0)] == [0.5]

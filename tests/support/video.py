@@ -16,9 +16,10 @@ def read_pictures(path, count=None):
 def write_video(
     path, pictures, *, fps=10, times_s=None, codec="libx264", pixel_format="yuv420p", key_every=10, rotation=0, **output
 ):
-    """`output` goes to `av.open`, except `metadata`."""
+    """`output` goes to `av.open`, except `metadata` and the `encoder`'s options."""
     metadata = output.pop("metadata", {})
     options = {"preset": "ultrafast", "x265-params": "log-level=none"} if codec.startswith("libx26") else {}
+    options |= output.pop("encoder", {})
     with av.open(str(path), "w", **output) as container:
         container.metadata.update(metadata)
         stream = container.add_stream(codec, rate=fps, options=options)

@@ -23,6 +23,7 @@ _TIE_BREAK_S = 0.002
 
 class Sampler:
     def __init__(self, camera_id: str, settings: IngestSettings) -> None:
+        self._may_doze = settings.doze
         self._gate = MotionGate(settings.motion_threshold)
         self._to_grey = Scaler("gray", GREY_SIDE)
         self._to_rgb = Scaler("rgb24", settings.longest_side)
@@ -36,7 +37,8 @@ class Sampler:
         return max(self._latest.time_s, self._sampled_s)
 
     def is_idle(self) -> bool:
-        return self._sampled_s - self._moved_s >= _IDLE_AFTER_S and not self._health.is_repeating
+        is_still = self._sampled_s - self._moved_s >= _IDLE_AFTER_S
+        return self._may_doze and is_still and not self._health.is_repeating
 
     def shows_change(self, frame: av.VideoFrame) -> bool:
         return self._gate.has_moved(self._to_grey.upright(Picture(0.0, 0.0, frame)))
