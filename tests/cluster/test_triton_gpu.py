@@ -44,6 +44,14 @@ def example(port, shape):
     return np.random.default_rng(0).uniform(0, highest, shape).astype(dtype_of(port))
 
 
+def without_rounding(model):
+    for node in model.get_ops():
+        if node.get_type_name() == "FakeQuantize":
+            values, lowest, highest = node.input_values()[:3]
+            node.output(0).replace(ops.minimum(ops.maximum(values, lowest), highest).output(0))
+    return model
+
+
 def session_of(path):
     # It reports usage unless this is set before it is imported.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -67,7 +75,7 @@ def test_each_model_fits_its_config_and_answers_as_the_stored_network_does(spec,
         found = [(port.name, [size if isinstance(size, int) else -1 for size in port.shape]) for port in ports]
         assert found == [(port.name, [-1] * len(batch) + list(port.dims)) for port in stated]
     inputs = {port.name: example(port, batch + list(port.dims)) for port in config.input}
-    stored = ModelStore(SETTINGS.models).folder(spec) / MODEL_FILE
+    stored = without_rounding(openvino.Core().read_model(ModelStore(SETTINGS.models).folder(spec) / MODEL_FILE))
     exact = openvino.Core().compile_model(stored, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     wanted = exact([rows[-1:] for rows in inputs.values()]).to_tuple()
     for theirs, ours, port in zip(session.run(None, inputs), wanted, config.output, strict=True):

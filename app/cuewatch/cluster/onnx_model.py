@@ -69,7 +69,9 @@ def write_onnx(model: Any, config: Any, path: Path) -> None:
         ]
         for side in ((model.inputs, config.input), (model.outputs, config.output))
     )
-    graph = helper.make_graph(nodes, config.name, inputs, outputs, constants)
+    # Some became attributes, and the runtime warns of each that is left over.
+    used = {name for node in nodes for name in node.input}
+    graph = helper.make_graph(nodes, config.name, inputs, outputs, [one for one in constants if one.name in used])
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=_FILE_VERSION), path)
 
 

@@ -36,11 +36,16 @@ class Step:
         )
         return str(self.constants[-1].name)
 
+    def known_values(self, index: int) -> np.ndarray:
+        source = self.node.input_value(index).get_node()
+        while source.get_type_name() == "Convert":
+            source = source.input_value(0).get_node()
+        self.require(source.get_type_name() == "Constant")
+        return np.ravel(source.data)
+
     def known(self, index: int) -> list[int]:
         """An input that ONNX wants as an attribute."""
-        source = self.node.input_value(index).get_node()
-        self.require(source.get_type_name() == "Constant")
-        return list(map(int, source.data.ravel()))
+        return list(map(int, self.known_values(index)))
 
     def sizes(self, index: int) -> str:
         """An input that ONNX wants as a vector of int64."""
@@ -139,6 +144,13 @@ def _resize(step: Step) -> str:
     return step.add("Resize", step.inputs[0], "", *target, mode=mode, cubic_coeff_a=given["cube_coeff"], **shared)
 
 
+def _quantisation(step: Step) -> str:
+    """Keeps the range and leaves out the rounding, which saves nothing in floats."""
+    step.require(np.array_equal(step.known_values(1), step.known_values(3)))
+    step.require(np.array_equal(step.known_values(2), step.known_values(4)))
+    return step.add("Min", step.add("Max", *step.inputs[:2]), step.inputs[2])
+
+
 def _gather(step: Step) -> str:
     step.require(not step.attributes["batch_dims"])
     return step.add("Gather", *step.inputs[:2], axis=step.known(2)[0])
@@ -209,6 +221,7 @@ OPERATIONS: dict[str, Callable[[Step], str | list[str]]] = {
     "Elu": _same("Elu", "alpha"),
     # ONNX rounds only floats.
     "Floor": lambda step: step.add("Floor" if step.node.get_element_type().is_real() else "Identity", *step.inputs),
+    "FakeQuantize": _quantisation,
     "Gather": _gather,
     "Gelu": _gelu,
     "GroupConvolution": _group_convolution,
