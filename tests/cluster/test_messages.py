@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cuewatch.cluster.steps import Steps
 from cuewatch.cluster.warm_up import WarmUp
 from cuewatch_core.cluster import wire
 from cuewatch_core.cluster.topics import CAMERAS, CUES, TOPICS
@@ -58,6 +59,15 @@ def test_who_has_which_expression_stays_in_its_service():
     report = CueReport(cues=[scored("expression", 0.9, sightings=seen), scored("weapon", 0.9, sightings=seen)])
     wire.make_public(report)
     assert [(cue.score, len(cue.sightings)) for cue in report.cues] == [(0.9, 0), (0.9, 1)]
+
+
+def test_frames_leave_in_order_when_their_step_closes_or_their_camera_stalls():
+    steps = Steps()
+    for number, camera_id in enumerate(["yard", "gate", "yard"]):
+        steps.add(internal_pb2.Frame(camera_id=camera_id, number=number), 0)
+    assert not list(steps.due(0.4))
+    steps.add(internal_pb2.Frame(camera_id="yard", number=3, closes_step=True), 0.4)
+    assert [[frame.number for frame in steps.due(now_s)] for now_s in (0.4, 0.9, 1, 9)] == [[0, 2, 3], [], [1], []]
 
 
 def report_after(times_s, picture_every=1):

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import structlog
 
-from cuewatch.cluster.perception import count_drops
+from cuewatch.cluster.perception import DROPPED, count_drops
+from cuewatch.cluster.steps import Steps
 from cuewatch.cluster.uploads import Uploads
 from cuewatch_core.cluster import wire
 from cuewatch_core.cluster.member import Member, Waiting
@@ -34,6 +35,7 @@ class _Camera:
     since_s: float = field(default_factory=time.time)
     incident: pb.Incident = field(default_factory=pb.Incident)
     """The newest that we have heard of."""
+    counted_drops: int = 0
 
 
 class Ingesting:
@@ -98,8 +100,11 @@ class Ingesting:
     def work(self) -> bool:
         if self._failure:
             raise self._failure
-        for camera in self._cameras.values():
+        for camera_id, camera in self._cameras.items():
             camera.feed.check()
+            if undecoded := camera.feed.dropped - camera.counted_drops:
+                DROPPED.labels(camera_id).inc(undecoded)
+                camera.counted_drops += undecoded
         with self._evidence_lock:
             self._keep(self._evidence.finished_clips())
         self._publish_stored()
@@ -159,12 +164,14 @@ class Ingesting:
 
     def _send_frames(self) -> None:
         try:
-            publisher = Publisher(self._member.kafka)
+            publisher, steps = Publisher(self._member.kafka), Steps()
             while not self._closing.is_set():
                 for frame in self._backlog.take(timeout_s=0.2):
                     if isinstance(frame, Frame):
                         self._show(frame)
-                        publisher.send(FRAMES, frame.camera_id, wire.pack_frame(frame))
+                        steps.add(wire.pack_frame(frame), time.monotonic())
+                for packed in steps.due(time.monotonic()):
+                    publisher.send(FRAMES, packed.camera_id, packed)
             publisher.close()
         except Exception as error:
             self._failure = error

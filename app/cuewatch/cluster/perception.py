@@ -20,7 +20,7 @@ from cuewatch_services.pipeline.backlog import Backlog
 # Ingest's replicas have clocks of their own, and Kafka may repeat a frame. A longer step back is a clock that was set.
 _REPEAT_S = 60.0
 
-_DROPPED = Counter("cuewatch_dropped_frames", "Frames dropped under load.", ["camera"])
+DROPPED = Counter("cuewatch_dropped_frames", "Frames dropped under load.", ["camera"])
 _FAILED = Counter("cuewatch_failed_frames", "Frames whose analysis failed.")
 log = structlog.get_logger()
 
@@ -31,7 +31,7 @@ def input_of(service: Service) -> Topic:
 
 def count_drops(backlog: Backlog, camera_id: str) -> int:
     if dropped := backlog.dropped.pop(camera_id, 0):
-        _DROPPED.labels(camera_id).inc(dropped)
+        DROPPED.labels(camera_id).inc(dropped)
     return dropped
 
 
@@ -83,12 +83,15 @@ class Perception:
 
     def work(self) -> bool:
         """One camera's turn, so that newer frames can displace older ones between turns."""
-        turn = cast(list[_Packed], self._backlog.take(timeout_s=0))
-        for frame in turn:
+        outputs = []
+        for frame in cast(list[_Packed], self._backlog.take(timeout_s=0)):
             if camera := self._cameras.get(frame.camera_id):
-                self._guarded(camera, frame.record)
+                outputs += [(topic, frame.camera_id, value) for topic, value in self._guarded(camera, frame.record)]
                 camera.waits_from = None if frame.record is camera.newest else frame.record.offset + 1
-        return bool(turn)
+        # Sent together, they share one request.
+        for output in outputs:
+            self._member.publisher.send(*output)
+        return any(camera.waits_from is not None for camera in self._cameras.values())
 
     def checkpoint(self) -> Waiting:
         waiting: Waiting = {}
@@ -101,9 +104,9 @@ class Perception:
     def close(self) -> None:
         """The cameras go on with another replica, so they are not finished."""
 
-    def _guarded(self, camera: _Camera, record: wire.Record) -> None:
+    def _guarded(self, camera: _Camera, record: wire.Record) -> list[tuple[Topic, bytes]]:
         try:
-            outputs = self._analyse(camera, record)
+            return self._analyse(camera, record)
         except wire.Undecodable as error:
             self._member.publisher.dead_letter(record.topic, record.partition, record.offset, None, str(error))
         except Exception:
@@ -112,9 +115,7 @@ class Perception:
                 log.exception("analysis failed; the camera is degraded until it works again", camera=record.key)
             camera.failing = True
             camera.warm_up.restart()
-        else:
-            for topic, message in outputs:
-                self._member.publisher.send(topic, record.key, message)
+        return []
 
     def _analyse(self, camera: _Camera, record: wire.Record) -> list[tuple[Topic, bytes]]:
         # Settings are applied here because that can need Triton, and must then be tried again.

@@ -30,7 +30,8 @@ class Publisher:
             enable_idempotence=False,
             max_in_flight_requests_per_connection=1,
             linger_ms=10,
-            batch_size=256 << 10,
+            # Room for all the pictures of one step.
+            batch_size=1 << 20,
             max_request_size=MAX_MESSAGE_BYTES,
             allow_auto_create_topics=False,
             metrics_enabled=False,
