@@ -33,6 +33,7 @@ from cuewatch_services.ingest.recording import open_recording
 from cuewatch_services.pipeline.wiring import REPORTING_SERVICES, build_service, camera_config
 
 BUSY_EVERY = 5
+PATIENCE_S = 60
 
 
 def real_steps(video: Path) -> list[list[CueReport]]:
@@ -66,6 +67,7 @@ def simulate(kafka: KafkaSettings, ids: list[str], steps: list[list[CueReport]],
 
 
 def main(video: Path, cameras: int = 1000, seconds: int = 30, replicas: int = 1, tools: Path = Path(".tools")) -> None:
+    os.environ["PATH"] = f"{tools.resolve() / 'bin'}{os.pathsep}{os.environ['PATH']}"
     steps, ids, key = real_steps(video), [f"camera-{number}" for number in range(cameras)], os.urandom(16).hex()
     kafka_port, postgres_port, port = free_port(), free_port(), free_port()
     kafka = KafkaSettings(brokers=f"127.0.0.1:{kafka_port}")
@@ -81,7 +83,7 @@ def main(video: Path, cameras: int = 1000, seconds: int = 30, replicas: int = 1,
         folder = stack.enter_context(scratch_folder())
         # No ingest runs, so these addresses are never opened.
         listed = "".join(f"- {{id: {id}, source: 'rtsp://camera.example/{id}'}}\n" for id in ids)
-        (folder / "c.yaml").write_text(f"cameras:\n{listed}")
+        (folder / "c.yaml").write_text(f"cameras:\n{listed}", encoding="utf-8")
         programs = {}
         for number, name in enumerate(["gateway", *["discriminator"] * replicas]):
             command = [*CUEWATCH, "run", name, f"--config={folder / 'c.yaml'}", f"--data-dir={folder}"]
@@ -101,7 +103,7 @@ def main(video: Path, cameras: int = 1000, seconds: int = 30, replicas: int = 1,
         simulate(kafka, ids, steps, seconds)
         known = api.get("/metrics").text.count("cuewatch_camera_risk{")
         wanted = f"cuewatch_risk_messages_total {float(round(seconds / STEP_S) * cameras)}"
-        while wanted not in api.get("/metrics").text and time.time() < began_s + 20 * seconds:
+        while wanted not in api.get("/metrics").text and time.time() < began_s + seconds + PATIENCE_S:
             time.sleep(2)
         behind_s = time.time() - began_s - seconds
         for name, program in programs.items():
