@@ -137,6 +137,8 @@ networkPolicy:
   # gRPC and metrics ask for none, so empty lets no one in.
   grpcFrom: []
   metricsFrom: []
+  # Who else may reach the trial's Kafka, such as KEDA's operator or a consumer of yours.
+  kafkaFrom: []
 
 monitoring:
   # A ServiceMonitor and alert rules, for the Prometheus operator. Prometheus must be in networkPolicy.metricsFrom.

@@ -44,7 +44,7 @@ def api_server(folder):
     store, peers, port = f"http://127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}", free_port()
     certificate, key = write_certificate(folder)
     token = secrets.token_hex(16)
-    (folder / "tokens.csv").write_text(f"{token},admin,1,system:masters\n")
+    (folder / "tokens.csv").write_text(f"{token},admin,1,system:masters\n", encoding="utf-8")
     etcd = [
         KUBERNETES / "etcd",
         *(f"--data-dir={folder / 'etcd'}", "--unsafe-no-fsync", f"--listen-peer-urls={peers}"),
@@ -69,7 +69,7 @@ def api_server(folder):
         "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
     }
     (folder / "kubeconfig").touch(0o600)
-    (folder / "kubeconfig").write_text(json.dumps(config))
+    (folder / "kubeconfig").write_text(json.dumps(config), encoding="utf-8")
     with (
         running(Program(etcd, folder / "etcd.log", "ready to serve client requests")),
         running(Program(server, folder / "api-server.log", "Serving securely", stop_signal=signal.SIGKILL)),

@@ -19,7 +19,7 @@ from tests.support.video import WHOLE_PICTURE
 
 SETTINGS = {
     "defaults": {"zones": [{"name": "lawn", "rule": "restricted", "polygon": WHOLE_PICTURE}]},
-    "cluster": {"kafka": {"session_s": 6}},
+    "cluster": {"kafka": {"pixel_minutes": 30}},
 }
 DETECTOR_ONLY = {name: "off" for name in CUE_NAMES if name not in ("person", "intrusion")}
 
@@ -75,7 +75,6 @@ class Deployment:
         now_s = time.time()
 
         def is_watched():
-            time.sleep(0.2)
             risk = self.risk(camera_id)
             fresh = risk["level"] != "unknown" and datetime.fromisoformat(risk["time"]).timestamp() > now_s
             return fresh and risk["status"] == "online"

@@ -81,5 +81,5 @@ class Kubelet:
             folder.mkdir(parents=True)
             if "configMap" in volume:
                 for name, text in self._manifests["ConfigMap", volume["configMap"]["name"]]["data"].items():
-                    (folder / name).write_text(text)
+                    (folder / name).write_text(text, encoding="utf-8")
         return folder

@@ -30,7 +30,7 @@ EVERYTHING = {
         "gateway": {"envFrom": [{"secretRef": {"name": "cameras"}}]},
     },
     "ingress": {"enabled": True, "host": "cuewatch.example", "className": "nginx", "tlsSecret": "web"},
-    "networkPolicy": {"gatewayFrom": PEERS, "grpcFrom": PEERS, "metricsFrom": PEERS},
+    "networkPolicy": dict.fromkeys(["gatewayFrom", "grpcFrom", "metricsFrom", "kafkaFrom"], PEERS),
     "monitoring": {"enabled": True, "labels": {"release": "prometheus"}, "apiKeySecret": "viewer", "dashboard": True},
 }
 S3 = {"bucket": "cameras", "endpoint": "https://s3.example", "existingSecret": "s3", "caSecret": "authority"}

@@ -23,5 +23,5 @@ def test_the_services_need_nothing_that_their_image_leaves_out():
 
 
 def test_compose_runs_every_service():
-    services = yaml.safe_load((ROOT / "docker/compose.yaml").read_text())["services"]
+    services = yaml.safe_load((ROOT / "docker/compose.yaml").read_text(encoding="utf-8"))["services"]
     assert all(services[name]["command"].startswith(f"run {name} ") for name in SERVICES)

@@ -4,6 +4,8 @@ import json
 import signal
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from kafka import KafkaAdminClient, TopicPartition
@@ -13,6 +15,7 @@ from cuewatch.cluster.local.program import Program, free_port, stop
 from cuewatch.cluster.local.servers import running
 from cuewatch.cluster.local.system import CUEWATCH, SERVICE_READY, own_ports
 from cuewatch_core.cluster.connection import BusError, client_options, explained, open_consumer
+from cuewatch_core.cluster.member import Member
 from cuewatch_core.cluster.reading import read_compacted
 from cuewatch_core.cluster.topics import CAMERAS, CUES, DEAD_LETTERS, FRAMES, INCIDENTS, RISK, STATE, partition_of
 from cuewatch_core.cues import scored
@@ -73,6 +76,56 @@ def test_topics_get_their_retention_and_keep_their_partitions(kafka):
 def test_keys_are_placed_as_java_clients_place_them(kafka):
     publish(kafka, RISK, *((f"camera-{number}", b"") for number in range(20)))
     assert all(record.partition == partition_of(record.key.decode(), kafka) for record in records(kafka, RISK))
+
+
+@pytest.mark.parametrize(("key", "java_hash"), [("21", -973932308), ("foobar", -790332482), ("abc", 479470107)])
+def test_the_hash_is_javas_murmur2(key, java_hash):
+    assert partition_of(key, KafkaSettings(partitions=4093)) == (java_hash & 0x7FFFFFFF) % 4093
+
+
+class SlowRole:
+    """Its first report takes longer than the group waits for a heartbeat."""
+
+    def __init__(self, pause_s):
+        self.pause_s, self.assignments, self.offsets = pause_s, 0, []
+
+    def assign(self, gained, lost):
+        self.assignments += 1
+
+    def receive(self, record):
+        self.offsets.append(record.offset)
+
+    def work(self):
+        if self.offsets:
+            time.sleep(self.pause_s)
+            self.pause_s = 0
+        return False
+
+    def checkpoint(self):
+        return {}
+
+    def close(self):
+        pass
+
+
+@pytest.mark.parametrize(("poll_interval_s", "rejoins"), [(300, 0), (7, 1)], ids=["within", "beyond"])
+def test_a_slow_model_causes_no_rebalance_storm_and_loses_no_commit(kafka, monkeypatch, poll_interval_s, rejoins):
+    monkeypatch.setattr("cuewatch_core.cluster.member.POLL_INTERVAL_S", poll_interval_s)
+    role, done, said = SlowRole(kafka.session_s + 3), threading.Event(), reports(0.1, 0, 2)
+    place = TopicPartition(CUES.name(kafka), partition_of("yard", kafka))
+    with ThreadPoolExecutor() as pool, open_consumer(kafka, group_id=f"{kafka.prefix}.slow") as onlooker:
+        member = pool.submit(Member(kafka, "slow", [CUES]).run, role, done)
+        try:
+            wait_until(lambda: onlooker.committed(place) is not None, "the group to settle")
+            joins = role.assignments
+            say(kafka, said[:4])
+            wait_until(lambda: role.offsets, "the first reports")
+            say(kafka, said[4:])
+            wait_until(lambda: member.done() or onlooker.committed(place) == len(said), "the commit")
+        finally:
+            done.set()
+        member.result()
+    assert set(role.offsets) == set(range(len(said))) and role.assignments - joins == rejoins
 
 
 def test_crashes_and_unreadable_messages_change_no_incident(kafka, discriminator, networks):

@@ -18,7 +18,8 @@ pytestmark = pytest.mark.slow
 def test_make_cluster_watches_a_camera_and_leaves_nothing_behind(walkers_video, tmp_path):
     config, port = tmp_path / "cuewatch.yaml", free_port()
     config.write_text(
-        json.dumps({"defaults": {"cues": DETECTOR_ONLY}, "cameras": [{"id": "yard", "source": str(walkers_video)}]})
+        json.dumps({"defaults": {"cues": DETECTOR_ONLY}, "cameras": [{"id": "yard", "source": str(walkers_video)}]}),
+        encoding="utf-8",
     )
     command = [
         sys.executable,

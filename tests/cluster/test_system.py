@@ -3,19 +3,26 @@
 import io
 import json
 import re
+from urllib.parse import quote
 
 import av
 import pytest
 
 import cuewatch
-from cuewatch_core.cluster.topics import CAMERAS, CUES, FRAMES, INCIDENTS, REGIONS, RISK
+from cuewatch_core.cluster.topics import CUES, FRAMES, INCIDENTS, REGIONS, RISK, TOPICS
 from cuewatch_core.settings import Settings
 from tests.cluster.deployment import SETTINGS, Playlist
 from tests.cluster.rendering import CHART
+from tests.cluster.s3_server import BUCKET, SECRET_KEY
 from tests.cluster.support import messages, metrics, records, total, wait_until
 from tests.support.rtsp import PASSWORD, USER
 
 pytestmark = pytest.mark.slow
+
+
+def current_picture(deployment, camera_id):
+    answer = deployment.api.get(f"/v1/cameras/{camera_id}/picture")
+    return answer.is_success and answer.content
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +42,7 @@ def watched(deployment, footage, scanned, rtsp_server):
         playlist.queued.append(footage.walk)
         wait_until(lambda: deployment.incidents("yard", state="closed"), "the incident to close")
         wait_until(lambda: deployment.incidents("yard")[-1]["clip"] != "pending", "its clip")
-        picture = deployment.api.get("/v1/cameras/yard/picture").raise_for_status().content
+        picture = wait_until(lambda: current_picture(deployment, "yard"), "the current picture")
         exported = {name: metrics(deployment.port(name, "METRICS")) for name in ("ingest", "detector", "gateway")}
         exported["api"] = metrics(deployment.api.base_url.port, headers=deployment.api.headers)
         return {"incidents": deployment.incidents("yard"), "picture": picture, "metrics": exported}
@@ -47,7 +54,8 @@ def test_a_camera_gives_the_incidents_that_a_scan_gives(watched, scanned):
     assert live["peak_risk"] == pytest.approx(expected.peak_risk, abs=0.5)
 
 
-def test_evidence_and_the_current_picture_reach_the_api(watched, deployment):
+def test_evidence_and_the_current_picture_reach_the_api(watched, deployment, s3):
+    assert s3.files.exists(f"{BUCKET}/evidence/{watched['incidents'][0]['id']}.mp4")
     path = f"/v1/incidents/{watched['incidents'][0]['id']}"
     assert deployment.api.get(f"{path}/picture").content[:2] == watched["picture"][:2] == b"\xff\xd8"
     with av.open(io.BytesIO(deployment.api.get(f"{path}/clip").content)) as clip:
@@ -63,24 +71,41 @@ def test_a_review_reaches_the_incident_topic_without_its_note(watched, deploymen
     assert (reviewed.id, reviewed.review.HasField("verdict"), reviewed.review.verdict) == (incident_id, True, False)
 
 
-def test_no_password_or_pixel_is_where_it_should_not_be(watched, deployment):
-    assert all(b"w0rd" not in (record.value or b"") for record in records(deployment.kafka, CAMERAS))
-    assert all("w0rd" not in program.log.read_text() for program in deployment.started)
+def test_no_password_is_in_any_kafka_message_or_log(watched, deployment, rtsp_server):
+    """Not even that of a camera which refuses it, whose error repeats the address."""
+    refused = {"id": "refused", "source": rtsp_server.url("locked").replace("//", f"//{USER}:not-{PASSWORD}@")}
+    deployment.api.post("/v1/cameras", json=refused).raise_for_status()
+    wait_until(lambda: any(risk.camera_id == "refused" for risk in messages(deployment.kafka, RISK)), "its status")
+    deployment.api.delete("/v1/cameras/refused").raise_for_status()
+    written = [program.log.read_bytes() for program in deployment.started]
+    for record in (record for topic in TOPICS for record in records(deployment.kafka, topic)):
+        written += [record.key, record.value or b"", *(value for _, value in record.headers)]
+    for secret in (PASSWORD, quote(PASSWORD, safe=""), PASSWORD[-6:], SECRET_KEY):
+        assert not any(secret.encode() in text for text in written)
+
+
+def test_pictures_travel_only_where_they_should(watched, deployment):
     for topic in (CUES, RISK, INCIDENTS):
         assert all(b"JFIF" not in record.value for record in records(deployment.kafka, topic))
-    pictures = [{frame.jpeg for frame in messages(deployment.kafka, topic)} for topic in (FRAMES, REGIONS)]
-    assert len(pictures[1]) > 1 and pictures[1] <= pictures[0], "the detector passes pictures on as they came"
+    # The later topic is read first so that it holds nothing newer.
+    passed, given = (
+        {frame.jpeg for frame in messages(deployment.kafka, topic) if frame.camera_id == "yard"}
+        for topic in (REGIONS, FRAMES)
+    )
+    assert len(passed) > 1 and passed <= given, "the detector passes pictures on as they came"
 
 
 def test_logs_are_json(watched, deployment):
     for program in deployment.started:
-        assert all(json.loads(line)["level"] for line in program.log.read_text().splitlines())
+        assert all(json.loads(line)["level"] for line in program.log.read_text(encoding="utf-8").splitlines())
 
 
 def test_the_dashboard_and_alerts_use_metrics_that_exist(watched, triton):
     families = [family for some in (*watched["metrics"].values(), metrics(triton.metrics_port)) for family in some]
     exported = {family.name + suffix for family in families for suffix in ("", "_total")}
-    text = (CHART / "files/dashboard.json").read_text() + (CHART / "files/alerts.yaml").read_text()
+    text = (CHART / "files/dashboard.json").read_text(encoding="utf-8") + (CHART / "files/alerts.yaml").read_text(
+        encoding="utf-8"
+    )
     assert set(re.findall(r"\b(?:cuewatch|nv|process)_\w+", text)) <= exported
     assert total(watched["metrics"]["ingest"], "cuewatch_owned_cameras") == 1
 

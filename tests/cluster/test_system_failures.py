@@ -7,13 +7,13 @@ from types import SimpleNamespace
 import pytest
 
 from cuewatch.cluster.local.program import stop
-from cuewatch.cluster.local.servers import ZOOKEEPER_SESSION_S
 from cuewatch.cluster.runner import SERVICES
 from cuewatch_core.cluster.topics import INCIDENTS
 from tests.cluster.deployment import DETECTOR_ONLY, Playlist
 from tests.cluster.support import kill, messages, wait_until
 
 pytestmark = pytest.mark.slow
+RECOVERY_S = 30
 
 
 @pytest.fixture(scope="module")
@@ -36,43 +36,53 @@ def siege(deployment, footage, rtsp_server):
 
 @pytest.fixture
 def survives(deployment, siege, request, capsys):
-    """Call it once all runs again. It prints the time since the test began, which is too noisy to assert on."""
+    """Call it once all runs again, with the time from which recovery counts."""
+    # One test's failure to recover must not count against the next.
+    deployment.wait_until_watched("lawn")
     siege.answers.clear()
-    began_s = time.monotonic()
 
-    def check():
+    def check(began_s):
         deployment.wait_until_watched("lawn")
+        took_s = time.monotonic() - began_s
         with capsys.disabled():
-            print(f"\n{request.node.name}: fully watched again after {time.monotonic() - began_s:.0f} s")
+            print(f"\n{request.node.name}: fully watched again after {took_s:.0f} s")
         assert [(one["id"], one["state"]) for one in deployment.incidents("lawn")] == [(siege.id, "open")]
         story = [(one["status"], one["level"]) for one in siege.answers]
         assert ("online", "low") not in story, [
             (one.get("time"), *said) for one, said in zip(siege.answers, story, strict=False)
         ]
+        assert took_s <= RECOVERY_S
 
     return check
 
 
 @pytest.mark.parametrize("victim", [*SERVICES, "triton", "kafka", "postgres"])
-def test_kill(deployment, siege, survives, victim):
+def test_kill(deployment, siege, survives, folder, victim):
+    def ended_sessions():
+        """A broker cannot start again until its session has ended."""
+        return (folder / "zookeeper.log").read_bytes().count(b"Processed session termination")
+
     program = deployment.programs[victim]
+    before = ended_sessions()
     kill(program)
     if victim in ("triton", "postgres"):
         wait_until(lambda: deployment.risk("lawn")["status"] != "online", "the API to admit it")
     elif victim == "kafka":
-        time.sleep(ZOOKEEPER_SESSION_S + 1)
+        wait_until(lambda: ended_sessions() > before, "ZooKeeper to miss the broker")
+    restarted_s = time.monotonic()
     program.start()
     program.wait_until_ready()
-    survives()
+    survives(restarted_s)
     assert all(one.process.poll() is None for one in deployment.programs.values())
 
 
 def test_a_second_replica_of_everything_takes_over(deployment, survives):
     first = deployment.start_replicas()
-    survives()
+    survives(time.monotonic())
+    stopped_s = time.monotonic()
     stop(*first)
     assert [program.process.returncode for program in first] == [0] * len(first)
-    survives()
+    survives(stopped_s)
 
 
 def test_it_ends_as_the_one_incident_that_it_was(deployment, siege, footage):

@@ -37,6 +37,9 @@ spec:
       from:
         - podSelector:
             matchLabels: {{- include "cuewatch.release" $ | nindent 14 }}
+    {{- with .kafkaFrom }}
+    - {ports: [{port: 9092}], from: {{ toJson . }}}
+    {{- end }}
     {{- with .grpcFrom }}
     - {ports: [{port: 50051}], from: {{ toJson . }}}
     {{- end }}

@@ -20,6 +20,8 @@ from cuewatch_core.settings.cluster import KafkaSettings
 from cuewatch_core.v1.internal_pb2 import WatchedCamera
 
 CHECKPOINT_S = 5.0
+POLL_INTERVAL_S = 300
+"""Heartbeats go on while a model runs. Only a replica that has not polled for this long gives its cameras up."""
 Waiting = dict[tuple[Topic, int], int]
 
 _READ = Counter("cuewatch_consumed_messages", "Messages read from Kafka.", ["topic"])
@@ -79,6 +81,7 @@ class Member:
             group_id=f"{kafka.prefix}.{service}",
             session_timeout_ms=round(kafka.session_s * 1000),
             heartbeat_interval_ms=1000,
+            max_poll_interval_ms=POLL_INTERVAL_S * 1000,
             # Only this assignor gives one replica the same partitions of every topic.
             partition_assignment_strategy=[RangePartitionAssignor],
         )

@@ -20,6 +20,9 @@ _CHANNEL = [
     ("grpc.max_receive_message_length", -1),
     # By default gRPC waits up to two minutes before it tries a restarted server again.
     ("grpc.max_reconnect_backoff_ms", 1000),
+    # A node that dies closes no connection, and calls would go to it until TCP gives up, many minutes later.
+    ("grpc.keepalive_time_ms", 20_000),
+    ("grpc.keepalive_timeout_ms", 10_000),
     # Spreads calls over the replicas behind a headless Service.
     ("grpc.lb_policy_name", "round_robin"),
     ("grpc.dns_min_time_between_resolutions_ms", 2000),

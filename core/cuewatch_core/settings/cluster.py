@@ -22,8 +22,11 @@ class KafkaSettings(Section):
     """Of every topic, and so the most replicas of a service that can have work. It cannot be changed later."""
     pixel_minutes: float = Field(default=5, ge=1, le=60)
     """How long topics that hold pictures keep them."""
-    session_s: float = Field(default=10, ge=3, le=300)
-    """How long a replica may be silent before its cameras move. Raising it slows recovery from a crash."""
+    session_s: float = Field(default=10, ge=6, le=300)
+    """How long a replica may be silent before its cameras move. Raising it slows recovery from a crash.
+
+    Brokers refuse less than 6 s by default.
+    """
     tls: bool = False
     ca_file: FilePath | None = None
     """The authority that signed the brokers' certificates. By default, those that the system trusts."""

@@ -12,8 +12,6 @@ from pathlib import Path
 from cuewatch.cluster.local.program import HOST, Program, free_port, stop
 from cuewatch_core.errors import CuewatchError
 
-ZOOKEEPER_SESSION_S = 6
-"""A broker that was killed cannot start again until its session has ended."""
 _JAVA = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xshare:auto", "-Dzookeeper.jmx.log4j.disable=true")
 
 
@@ -57,7 +55,7 @@ def kafka(tools: Path, folder: Path, port: int, extra: dict[str, object] | None 
         "listeners": f"PLAINTEXT://{HOST}:{port}",
         "log.dirs": folder / "kafka",
         "zookeeper.connect": f"{HOST}:{keeper_port}",
-        "zookeeper.session.timeout.ms": ZOOKEEPER_SESSION_S * 1000,
+        "zookeeper.session.timeout.ms": 10_000,
         "zookeeper.connection.timeout.ms": 60_000,
         "offsets.topic.replication.factor": 1,
         "offsets.topic.num.partitions": 1,
