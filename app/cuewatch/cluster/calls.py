@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from cuewatch.cluster.fusion import cluster_fusion
 from cuewatch_core.bus import LocalBus
 from cuewatch_core.cues import CUE_NAMES
 from cuewatch_core.errors import InputError
@@ -18,7 +19,6 @@ from cuewatch_core.v1.services_pb2 import ScoreCuesRequest
 from cuewatch_services.detector.service import DetectorService
 from cuewatch_services.discriminator.assessment import Assessment
 from cuewatch_services.discriminator.join import Step
-from cuewatch_services.discriminator.models import fusion_in_use
 from cuewatch_services.ingest.recording import open_recording
 from cuewatch_services.pipeline.wiring import build_service, camera_config
 
@@ -66,7 +66,7 @@ def score_cues(
             raise InputError(f"cues: {cue.name}: the score and the threshold lie between 0 and 1")
         cue.state = cue.state or CUE_STATE_VALUE
         cues[cue.name] = cue
-    assessment = Assessment(Step(0.0, cues), _rules(settings, request.rules_json), fusion_in_use(networks))
+    assessment = Assessment(Step(0.0, cues), _rules(settings, request.rules_json), cluster_fusion(settings, networks))
     explanation = assessment.explain()
     return {"risk": assessment.risk, "baseline": explanation.baseline, "contributions": explanation.contributions}
 

@@ -12,7 +12,8 @@ from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 from tritonclient.utils import np_to_triton_dtype
 
-from cuewatch.runtime import export_missing
+from cuewatch.cluster.fusion import fusion_networks
+from cuewatch.runtime import export_missing, open_networks
 from cuewatch_core.cues import CUE_NAMES
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.local import compile_options
@@ -28,6 +29,7 @@ EVERY_CUE = Rules(cues=dict.fromkeys(CUE_NAMES, CueRule()), watch_for=("anything
 def write_repository(settings: Settings, folder: Path, *, minimal: bool = False, gpu: bool = False) -> list[str]:
     """The models' names. Unless `minimal`, they cover any cue that is switched on later through the API."""
     specs = required_networks(settings) if minimal else required_networks(settings, EVERY_CUE)
+    specs += fusion_networks(open_networks(settings))
     export_missing(settings.models, specs)
     for spec in specs:
         write_model(spec, settings.models, folder, gpu=gpu)
@@ -52,6 +54,7 @@ def _for_cpu(spec: NetworkSpec, stored: Path, version: Path, settings: ModelSett
     model = openvino.Core().read_model(stored / MODEL_FILE)
     # model.py takes a batch apart for a network that cannot take it whole.
     config = _model_config(spec, model, "python", "KIND_CPU", batched=True)
+    settings = settings.model_copy(update={"precision": dict(spec.options).get("precision", settings.precision)})
     config.parameters["openvino"].string_value = json.dumps(compile_options(settings))
     return config
 

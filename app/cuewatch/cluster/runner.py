@@ -9,6 +9,7 @@ from pathlib import Path
 import structlog
 from prometheus_client import start_http_server
 
+from cuewatch.cluster.fusion import cluster_fusion
 from cuewatch.cluster.grpc_api import grpc_server
 from cuewatch.cluster.judging import Judging
 from cuewatch.cluster.perception import Perception, input_of
@@ -21,7 +22,7 @@ from cuewatch_core.errors import CuewatchError, SettingsError
 from cuewatch_core.evidence_store import EvidenceBucket
 from cuewatch_core.settings import Settings
 from cuewatch_services.discriminator.service import DiscriminatorService
-from cuewatch_services.pipeline.wiring import SERVICE_NAMES, build_service
+from cuewatch_services.pipeline.wiring import REPORTING_SERVICES, SERVICE_NAMES, build_service
 
 SERVICES = ("ingest", *SERVICE_NAMES, "gateway")
 _MIN_KEY_LENGTH = 16
@@ -80,12 +81,15 @@ def _bucket(settings: Settings) -> EvidenceBucket | None:
 def _analysis(name: str, settings: Settings, data_dir: Path, stop: threading.Event) -> None:
     _serve_metrics(settings)
     networks = open_networks(settings)
-    service = patiently(partial(build_service, name, settings, networks), stop)
+    role: Callable[[Member], Role]
+    if name == "discriminator":
+        judge = DiscriminatorService(REPORTING_SERVICES, networks, cluster_fusion(settings, networks))
+        topic, role = CUES, partial(Judging, service=judge)
+    else:
+        service = patiently(partial(build_service, name, settings, networks), stop)
+        topic, role = input_of(service), partial(Perception, service=service)
     with grpc_server(name, settings, networks):
-        if isinstance(service, DiscriminatorService):
-            _take_part(name, [CUES], partial(Judging, service=service), settings, stop)
-        else:
-            _take_part(name, [input_of(service)], partial(Perception, service=service), settings, stop)
+        _take_part(name, [topic], role, settings, stop)
 
 
 def _ingest(name: str, settings: Settings, data_dir: Path, stop: threading.Event) -> None:

@@ -39,6 +39,9 @@ spec:
           env:
             - {name: CUEWATCH_MODELS__CACHE_DIR, value: /store}
             - {name: CUEWATCH_MODELS__THREADS, value: {{ quote $values.threads }}}
+            {{- if $models.weightsClaim }}
+            - {name: CUEWATCH_MODELS__WEIGHTS_DIR, value: /weights}
+            {{- end }}
             {{- if $models.airGapped }}
             {{- $_ := required "models.airGapped needs models.existingClaim" $models.existingClaim }}
             - {name: HF_HUB_OFFLINE, value: "1"}
@@ -50,6 +53,9 @@ spec:
             - {name: tmp, mountPath: /tmp}
             - {name: store, mountPath: /store, readOnly: {{ $models.airGapped }}}
             - {name: repository, mountPath: /repository}
+            {{- if $models.weightsClaim }}
+            - {name: weights, mountPath: /weights, readOnly: true}
+            {{- end }}
       containers:
         - name: triton
           {{- toYaml $container | nindent 10 }}
@@ -76,6 +82,9 @@ spec:
         - {name: tmp, emptyDir: {}}
         - {name: repository, emptyDir: {}}
         - {name: shm, emptyDir: {medium: Memory, sizeLimit: {{ $values.sharedMemory }}}}
+        {{- with $models.weightsClaim }}
+        - {name: weights, persistentVolumeClaim: {claimName: {{ quote . }}, readOnly: true}}
+        {{- end }}
         {{- if $models.existingClaim }}
         - {name: store, persistentVolumeClaim: {claimName: {{ quote $models.existingClaim }}}}
         {{- else }}

@@ -9,14 +9,31 @@ from typing import Any
 
 import numpy as np
 
+from cuewatch_core.networks.store import Network
+
 LAYERS, HEADS, WIDTH = 4, 8, 32
 HEAD_WIDTHS = (128, 64)
 _GATE_SLOPE = 1.5
 _LEAK = 0.3
 
 
-def fad_logits(weights: Mapping[str, Any], tokens: np.ndarray, array: Callable[..., Any], tanh: Any) -> Any:
-    """Logits (n,) for tokens (n, cue names, 2). `array` and `tanh` are NumPy's, or torch's while training."""
+def fad_logits(
+    weights: Mapping[str, Any], tokens: np.ndarray, array: Callable[..., Any], tanh: Any, network: Network | None = None
+) -> Any:
+    """Logits (n,) for tokens (n, cue names, 2). `array` and `tanh` are NumPy's, or torch's while training.
+
+    A `network` is `transformer_logits` as exported, which takes every position.
+    """
+    # A silent cue has a gate of 0, so leaving it out changes nothing and saves the time. Position 0 is CLS.
+    rows = np.arange(tokens.shape[1]) if network else np.flatnonzero(tokens.any(axis=(0, 2)))
+    padded = array(np.concatenate([np.zeros((len(tokens), 1, 2)), tokens[:, rows]], axis=1).astype(np.float32))
+    positions = np.concatenate([[0], rows + 1])
+    logits = network(padded)[0] if network else transformer_logits(weights, padded, positions, tanh)
+    return logits[:, 0]
+
+
+def transformer_logits(weights: Mapping[str, Any], padded: Any, positions: np.ndarray, tanh: Any) -> Any:
+    """Logits (n, 1) for tokens (n, positions, 2). It is traced for Triton, so no step may depend on n or on a value."""
 
     def dense(name: str, inputs: Any) -> Any:
         return inputs @ weights[f"{name}.matrix"] + weights[f"{name}.bias"]
@@ -24,16 +41,13 @@ def fad_logits(weights: Mapping[str, Any], tokens: np.ndarray, array: Callable[.
     def rising(inputs: Any) -> Any:
         return 0.5 + 0.5 * tanh(inputs)
 
-    # A silent cue has a gate of 0, so leaving it out changes nothing and saves the time. Position 0 is CLS.
-    rows = np.flatnonzero(tokens.any(axis=(0, 2)))
-    positions, count = np.concatenate([[0], rows + 1]), len(tokens)
-    padded = array(np.concatenate([np.zeros((count, 1, 2)), tokens[:, rows]], axis=1).astype(np.float32))
     # Each head hears each cue at a volume of its own, as keys that can only rise are poor at telling cues apart.
     gates = (tanh(_GATE_SLOPE * padded[:, None, :, 0]) * weights["volume.matrix"][:, positions])[..., None]
     state = dense("token", padded) + weights["type"][positions] + weights["position"][positions]
     state = state.reshape(-1, WIDTH)
     for layer in range(LAYERS):
-        projected = rising(dense(f"{layer}.qkv", state)).reshape(count, len(positions), 3 * HEADS, -1).swapaxes(1, 2)
+        projected = rising(dense(f"{layer}.qkv", state)).reshape(-1, len(positions), 3 * HEADS, WIDTH // HEADS)
+        projected = projected.swapaxes(1, 2)
         queries, keys, values = (projected[:, part * HEADS : (part + 1) * HEADS] for part in range(3))
         attention = rising(queries @ keys.swapaxes(2, 3) + weights[f"{layer}.attention"])
         state = state + dense(f"{layer}.out", (attention @ (values * gates)).swapaxes(1, 2).reshape(-1, WIDTH))
@@ -43,8 +57,8 @@ def fad_logits(weights: Mapping[str, Any], tokens: np.ndarray, array: Callable[.
         # Units with only positive weights move together, so plain ReLUs would all die at once.
         fused = dense(f"head{layer}", fused)
         fused = _LEAK * fused + (1 - _LEAK) * fused.clip(min=0)
-    return dense("score", fused)[:, 0]
+    return dense("score", fused)
 
 
-def fad(weights: Mapping[str, np.ndarray], tokens: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(fad_logits(weights, tokens, np.asarray, np.tanh).astype(float) / 2)
+def fad(weights: Mapping[str, np.ndarray], tokens: np.ndarray, network: Network | None = None) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(fad_logits(weights, tokens, np.asarray, np.tanh, network).astype(float) / 2)
