@@ -1,5 +1,6 @@
 """Camera addresses: what kind they are, and how to use and show them without tripping on or leaking a password."""
 
+import os
 import re
 from urllib.parse import quote, unquote
 
@@ -8,6 +9,8 @@ WEBCAM_PREFIX = "webcam:"
 
 # The login runs to the last "@", because people paste passwords that hold "@", "/", "#" or "?".
 _LOGIN = re.compile(r"^(?P<scheme>[a-z][a-z0-9+.-]*://)(?P<user>[^:/]*)(?::(?P<password>.*))?@", re.I | re.S)
+# Looser, because an address that was mistyped still holds its password.
+_ANY_LOGIN = re.compile(r"^(\s*[a-z][a-z0-9+.-]*:?[/\\]{2})?.*@", re.I | re.S)
 _SECRET_PARAMETER = re.compile(r"((?:pass(?:word|wd)?|pwd|token|secret|key)=)[^&\s]*", re.I)
 
 
@@ -24,11 +27,19 @@ def is_live(source: str) -> bool:
     return is_stream(source) or is_webcam(source)
 
 
+def _unescaped(text: str) -> str:
+    try:
+        return unquote(text, errors="strict")
+    except UnicodeDecodeError:
+        # As in "100%beef": no escape was meant.
+        return text
+
+
 def with_quoted_login(url: str) -> str:
     """The URL with its user and password percent-encoded. Valid escapes such as `%40` keep their meaning."""
 
     def quoted(login: re.Match[str]) -> str:
-        parts = [quote(unquote(part), safe="") for part in login.group("user", "password") if part is not None]
+        parts = [quote(_unescaped(part), safe="") for part in login.group("user", "password") if part is not None]
         return f"{login['scheme']}{':'.join(parts)}@"
 
     return _LOGIN.sub(quoted, url)
@@ -36,7 +47,6 @@ def with_quoted_login(url: str) -> str:
 
 def redacted(source: str) -> str:
     """The source as it may be shown, logged or published."""
-    if "://" not in source:
-        return source
-    without_login = _LOGIN.sub(lambda login: f"{login['scheme']}***@", source)
-    return _SECRET_PARAMETER.sub(r"\1***", without_login)
+    if "://" in source or (":" in os.path.splitdrive(source)[1] and not os.path.lexists(source)):
+        return _SECRET_PARAMETER.sub(r"\1***", _ANY_LOGIN.sub(r"\1***@", source))
+    return source

@@ -19,6 +19,9 @@ def test_any_password_reaches_the_camera_and_is_never_shown(password):
     ("source", "shown"),
     [
         ("me@home.mp4", "me@home.mp4"),
+        ("viewer:hunter2@camera.example/live", "***@camera.example/live"),
+        ("rtsp:/viewer:hunter2@camera.example", "***@camera.example"),
+        (" rtsp://site/viewer:hunter2@camera.example", " rtsp://***@camera.example"),
         ("rtsp://camera.example:554/live", "rtsp://camera.example:554/live"),
         (
             "rtmp://camera.example/a?user=admin&password=hunter2&x=1",
