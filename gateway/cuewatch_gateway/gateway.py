@@ -14,7 +14,7 @@ from cuewatch_gateway.ports import Analyst, CameraControl
 from cuewatch_gateway.recorder import Recorder
 from cuewatch_gateway.retention import Retention
 from cuewatch_gateway.store.cameras import mirror_file
-from cuewatch_gateway.store.database import Database
+from cuewatch_gateway.store.database import Database, database_address
 from cuewatch_gateway.vault import open_vault
 from cuewatch_gateway.watchdog import Watchdog
 from cuewatch_gateway.worker import Worker
@@ -35,8 +35,7 @@ class Gateway:
         self.evidence_dir.mkdir(mode=0o700, exist_ok=True)
         self.evidence = bucket or EvidenceFolder(self.evidence_dir)
         self.vault = open_vault(settings.gateway, data_dir)
-        url = settings.gateway.database_url
-        self.database = Database(url.get_secret_value() if url else data_dir / "cuewatch.db")
+        self.database = Database(database_address(settings.gateway, data_dir))
         self.database.migrate()
         with self.database.write() as session:
             mirror_file(session, self.vault, settings)

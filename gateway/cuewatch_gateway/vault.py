@@ -8,7 +8,10 @@ from pathlib import Path
 
 from cryptography.fernet import Fernet, InvalidToken
 
+from cuewatch_core.errors import CuewatchError
 from cuewatch_core.settings.serving import GatewaySettings
+
+_KEY_FILE = "secret.key"
 
 
 class Vault:
@@ -31,13 +34,24 @@ class Vault:
         return hmac.digest(self._digest_key, token.encode(), "sha256").hex()
 
 
-def open_vault(settings: GatewaySettings, data_dir: Path) -> Vault:
+def existing_vault(settings: GatewaySettings, data_dir: Path) -> Vault | None:
     if settings.secret_key:
         return Vault(settings.secret_key.get_secret_value())
-    path = data_dir / "secret.key"
-    if not path.exists():
-        # Readable by its owner alone, and never seen half written.
-        with tempfile.NamedTemporaryFile("w", dir=data_dir, delete=False) as file:
-            file.write(secrets.token_urlsafe(32))
-        Path(file.name).replace(path)
-    return Vault(path.read_text().strip())
+    try:
+        return Vault((data_dir / _KEY_FILE).read_text(encoding="utf-8").strip())
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise CuewatchError(f"{data_dir / _KEY_FILE}: {error.strerror}") from None
+
+
+def open_vault(settings: GatewaySettings, data_dir: Path) -> Vault:
+    """Makes a secret key if there is none."""
+    if vault := existing_vault(settings, data_dir):
+        return vault
+    secret = secrets.token_urlsafe(32)
+    # Readable by its owner alone, and never seen half written.
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=data_dir, delete=False) as file:
+        file.write(secret)
+    Path(file.name).replace(data_dir / _KEY_FILE)
+    return Vault(secret)

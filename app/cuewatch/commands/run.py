@@ -1,11 +1,10 @@
 """`cuewatch run`: one service of a cluster, and `cuewatch migrate`, which goes before a new version of them."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cuewatch.commands import ConfigOption
+from cuewatch.commands import ConfigOption, DataDirOption, data_folder
 
 
 def register(app: typer.Typer) -> None:
@@ -18,22 +17,13 @@ def run(
         str, typer.Argument(help="ingest, detector, behaviour, pose-fusion, scene, discriminator or gateway.")
     ],
     config: ConfigOption = None,
-    data_dir: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR",
-            help="Evidence, shared by ingest and the gateway unless it goes to S3.",
-            show_default="your data folder",
-        ),
-    ] = None,
+    data_dir: DataDirOption = None,
 ) -> None:
     """Run one service against Kafka, until SIGTERM or Ctrl-C."""
-    from platformdirs import user_data_path
-
     from cuewatch.cluster.runner import run_service
     from cuewatch_core.settings import load_settings
 
-    run_service(service, load_settings(config), data_dir or user_data_path("cuewatch"))
+    run_service(service, load_settings(config), data_folder(data_dir))
 
 
 def migrate(config: ConfigOption = None) -> None:

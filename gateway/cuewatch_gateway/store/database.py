@@ -8,6 +8,8 @@ from typing import Any
 
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import URL, Engine, create_engine, event, func, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -16,16 +18,25 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session, sessionmaker
 
 from cuewatch_core.errors import CuewatchError, SettingsError
+from cuewatch_core.settings.serving import GatewaySettings
+from cuewatch_core.sources import with_quoted_login
 from cuewatch_gateway.store.tables import Base
 
 UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeoutError)
 """The errors after which the same work is worth trying again."""
 _WRITE_LOCK_ID = int.from_bytes(b"cuewatch")
+_MIGRATIONS = Path(__file__).parent / "migrations"
+
+
+def database_address(settings: GatewaySettings, data_dir: Path) -> str | Path:
+    return settings.database_url.get_secret_value() if settings.database_url else data_dir / "cuewatch.db"
 
 
 def _open_engine(address: str | Path) -> Engine:
     try:
-        url = URL.create("sqlite", database=str(address)) if isinstance(address, Path) else make_url(address)
+        # SQLAlchemy would take what follows an "@" in the password for the host, and show it in errors.
+        is_file = isinstance(address, Path)
+        url = URL.create("sqlite", database=str(address)) if is_file else make_url(with_quoted_login(str(address)))
     except (ArgumentError, ValueError):
         url = None
     if url is not None and url.get_backend_name() in ("postgresql", "postgres"):
@@ -46,6 +57,16 @@ def _open_engine(address: str | Path) -> Engine:
         connection.execute("PRAGMA journal_mode=WAL")
 
     return engine
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        raise CuewatchError(f"cannot open the database: {str(error.orig).splitlines()[0]}") from None
+    except CommandError as error:
+        raise CuewatchError(f"the database was written by a newer Cuewatch: {error}") from None
 
 
 class Database:
@@ -83,15 +104,15 @@ class Database:
 
     def migrate(self) -> None:
         config = Config()
-        config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
-        try:
-            with self.write() as session:
-                config.attributes["connection"] = session.connection()
-                command.upgrade(config, "head")
-        except DatabaseError as error:
-            raise CuewatchError(f"cannot open the database: {str(error.orig).splitlines()[0]}") from None
-        except CommandError as error:
-            raise CuewatchError(f"the database was written by a newer Cuewatch: {error}") from None
+        config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+        with _explained(), self.write() as session:
+            config.attributes["connection"] = session.connection()
+            command.upgrade(config, "head")
+
+    def is_migrated(self) -> bool:
+        with _explained(), self.engine.connect() as connection:
+            revision = MigrationContext.configure(connection).get_current_revision()
+            return revision is not None and ScriptDirectory(_MIGRATIONS).get_revision(revision).is_head
 
     def close(self) -> None:
         self.engine.dispose()

@@ -26,15 +26,17 @@ _STREAM_OPTIONS = {
     "allowed_media_types": "video",
     "protocol_whitelist": "rtsp,rtsps,rtmp,rtmps,rtp,tcp,tls,crypto",
     "analyzeduration": "500000",
+    "max_pixels": str(MAX_PIXELS),
 }
+_NO_ANSWER = "the camera did not answer in time; check that it is on, and the network between"
 _STREAM_CAUSES: dict[type[Exception], str] = {
-    av.error.HTTPUnauthorizedError: "the camera refused the user name or password",
-    av.error.HTTPForbiddenError: "the camera does not let this user see the stream",
-    av.error.HTTPNotFoundError: "the camera has no stream at this path",
+    av.error.HTTPUnauthorizedError: "the camera refused the user name or password; check both",
+    av.error.HTTPForbiddenError: "the camera does not let this user see the stream; give the user live view",
+    av.error.HTTPNotFoundError: "the camera has no stream at this path; its manual gives the right one",
     av.error.ConnectionRefusedError: "the connection was refused; check the address and port",
-    av.error.ExitError: "the camera did not answer in time",
-    av.error.TimeoutError: "the camera did not answer in time",
-    av.error.InvalidDataError: "the answer was not a video stream",
+    av.error.ExitError: _NO_ANSWER,
+    av.error.TimeoutError: _NO_ANSWER,
+    av.error.InvalidDataError: "the answer was not a video stream; check the port, which for RTSP is usually 554",
 }
 
 
@@ -70,7 +72,8 @@ def _open_file(source: str, stack: ExitStack) -> InputContainer:
         if not named.peek(1):
             raise InputError(f"{source}: the file is empty")
     except OSError as error:
-        raise InputError(f"{source}: {error.strerror}") from None
+        hint = "" if redacted(source) == source else "; a camera's address starts with rtsp://"
+        raise InputError(f"{redacted(source)}: {error.strerror}{hint}") from None
     # Without a name FFmpeg goes by content, and finds no protocol or numbered sequence in what the user typed.
     nameless = stack.enter_context(open(named.fileno(), "rb", closefd=False))  # noqa: SIM115
     options = {"format_whitelist": _FILE_FORMATS, "protocol_whitelist": "none", "max_pixels": str(MAX_PIXELS)}
