@@ -43,6 +43,11 @@ def test_a_file_as_editors_save_it_reads_the_same(load, saved):
     assert load(saved) == load(FILE)
 
 
+def test_aliases_and_merges_share_settings(load):
+    cameras = load(f"cameras: [&a {{id: a, source: x, zones: [{ZONE}]}}, {{<<: *a, id: b, name: ''}}]").cameras
+    assert (cameras[1].id, cameras[1].zones) == ("b", cameras[0].zones)
+
+
 @pytest.mark.parametrize("content", ["", "# nothing yet\n", "defaults:\ncameras:\n"])
 def test_an_empty_file_gives_the_defaults(load, content):
     assert load(content) == load_settings()
@@ -62,6 +67,8 @@ def test_a_password_from_the_environment_is_escaped(load, monkeypatch):
 
 
 ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))
+MERGE_BOMB = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [{f'*a{n},' * 99}]}}\n" for n in range(6))
+ZONE = f"{{name: a, rule: ignore, polygon: {TRIANGLE}}},"
 
 
 @pytest.mark.parametrize(
@@ -87,7 +94,22 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n
         ("- a list", "expected keys"),
         ("name: Straße".encode("latin-1"), "not UTF-8"),
         ("a: &a [*a]", "levels"),
-        pytest.param(ALIAS_BOMB, "values", id="alias bomb"),
+        ("Defaults: {}", "Defaults: unknown key"),
+        ("cameras: [{ID: a, source: x}]", "^[^;]*ID: unknown key .keys are in lower case"),
+        ("cameras: [{id: entrée, source: x}]", "an id is made of A-Z"),
+        ("defaults: {cues: {fire: 0,7}}", "decimals with a point"),
+        ("cameras: [{id: a, source: rtsp://u:a,hunter2@h}]", "quote text"),
+        ("admin_key: !hunter2", "quote text"),
+        ("admin_key: &hunter2", "quote text"),
+        ("admin_key: *hunter2", "quote text"),
+        ("defaults:\n\tzones: []", "line 2: .*plain spaces"),
+        pytest.param(f"defaults: {{zones: [{ZONE * 65}]}}", "at most 64", id="zones"),
+        pytest.param(f"defaults: {{zones: [{ZONE.replace('[0, 0],', '[0, 0],' * 255)}]}}", "at most 256", id="corners"),
+        pytest.param("[" * 900, "16 levels", id="deep"),
+        pytest.param("a: &a [[[[[[[[[]]]]]]]]]\nb: [[[[[[[[[*a]]]]]]]]]", "16 levels", id="deep by alias"),
+        pytest.param(ALIAS_BOMB, "aliases written out", id="alias bomb"),
+        pytest.param(MERGE_BOMB, "aliases written out", id="merge bomb"),
+        pytest.param(f"a: &a {'x' * 100_000}\nb: [{'*a,' * 100}]", "aliases written out", id="long alias"),
         pytest.param("#" * (5 << 20), "larger than", id="huge"),
     ],
 )

@@ -118,13 +118,23 @@ def test_a_lost_secret_key_costs_only_the_sources(tmp_path):
 
 @pytest.fixture
 def apply(served, tmp_path):
-    def run(document, *options):
-        (tmp_path / "cameras.yaml").write_text(yaml.safe_dump(document))
+    def run(document, *options, **saved):
+        (tmp_path / "cameras.yaml").write_text(
+            yaml.safe_dump(document, allow_unicode=True), **{"encoding": "utf-8"} | saved
+        )
         arguments = ["cameras", "apply", str(tmp_path / "cameras.yaml"), "--url", served.url, *options]
         result = CliRunner().invoke(build_app(), arguments, env={"CUEWATCH_ADMIN_KEY": served.key})
         return str(result.exception) if result.exception else result.stdout.splitlines()[-1]
 
     return run
+
+
+def test_apply_reads_a_file_as_windows_saves_it(served, apply):
+    document = {"cameras": [camera("gate", name="Entrée 北", zones=[LAWN])]}
+    assert "1 added" in apply(document)
+    for encoding in ("utf-8-sig", "utf-16"):
+        assert apply(document, encoding=encoding, newline="\r\n").endswith("1 unchanged.")
+    assert "not UTF-8" in apply(document, encoding="gbk")
 
 
 def test_apply_is_idempotent_and_all_or_nothing(served, apply):

@@ -26,12 +26,12 @@ def apply(
     import httpx
     from pydantic_core import to_jsonable_python
 
-    from cuewatch_core.settings.loading import read_yaml
+    from cuewatch_core.settings.yaml_file import read_yaml
     from cuewatch_core.sources import redacted
 
     document = read_yaml(file)
     if others := sorted(document.keys() - {"sites", "cameras"}):
-        raise SettingsError(f"{file}: {others[0]}: only `sites` and `cameras` can be applied")
+        raise SettingsError(f"{file}: {others[0]}: only the keys `sites` and `cameras` can be applied")
     if prune and "cameras" not in document:
         raise SettingsError(f"{file}: no `cameras`, so --prune would remove them all; `cameras: []` does mean that")
     try:

@@ -2,17 +2,16 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, Secret, SecretStr, model_validator
+from pydantic import AfterValidator, Field, HttpUrl, Secret, SecretStr, model_validator
 
 from cuewatch_core.cues import CueName
-from cuewatch_core.settings.base import Identifier, Section
+from cuewatch_core.settings.base import Identifier, OneOrMany, Section
 from cuewatch_core.settings.hours import Hours
 
 OFFLINE = "offline"
 """The kind of alerts about a camera that is offline, frozen or covered."""
 
-_OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-_Names = Annotated[tuple[Identifier, ...], _OneOrMany]
+_Names = Annotated[tuple[Identifier, ...], OneOrMany]
 _Seconds = Annotated[float, Field(ge=0, le=86400)]
 
 
@@ -47,7 +46,7 @@ class SmtpSettings(Section):
 class Target(Section):
     """Somewhere to send alerts: one of `email`, `webhook` and `apprise`."""
 
-    email: Annotated[tuple[_Address, ...], _OneOrMany] = ()
+    email: Annotated[tuple[_Address, ...], OneOrMany] = ()
     webhook: Secret[HttpUrl] | None = None
     secret: SecretStr | None = Field(default=None, min_length=16)
     """Signs the webhook's requests."""
@@ -82,8 +81,8 @@ class Route(Section):
     to: _Names = Field(min_length=1)
     sites: _Names = ()
     cameras: _Names = ()
-    tags: Annotated[tuple[str, ...], _OneOrMany] = ()
-    kinds: Annotated[tuple[Literal[CueName, "offline"], ...], _OneOrMany] = ()
+    tags: Annotated[tuple[str, ...], OneOrMany] = ()
+    kinds: Annotated[tuple[Literal[CueName, "offline"], ...], OneOrMany] = ()
     active: Hours = ()
     only_when_armed: bool = False
     cooldown_s: _Seconds = 60

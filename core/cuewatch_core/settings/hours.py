@@ -7,7 +7,9 @@ from functools import lru_cache
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
+
+from cuewatch_core.settings.base import OneOrMany
 
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _DAY_MINUTES = 24 * 60
@@ -39,7 +41,7 @@ def _minutes(clock: str) -> int:
 
 @lru_cache(maxsize=4096)
 def _parse(text: str) -> _Period:
-    match = _PERIOD.fullmatch("".join(text.lower().split()))
+    match = _PERIOD.fullmatch("".join(text.lower().replace("\N{EN DASH}", "-").split()))
     if match is None or not match[0]:
         raise ValueError(f"'{text}' is not a period such as '22:00-06:00', 'mon-fri 08:00-18:00' or 'sat,sun'")
     weekdays: set[int] = set()
@@ -65,12 +67,7 @@ def _known_zone(name: str) -> str:
     return name
 
 
-Hours = Annotated[
-    tuple[str, ...],
-    Field(max_length=32),
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-    AfterValidator(_checked),
-]
+Hours = Annotated[tuple[str, ...], Field(max_length=32), OneOrMany, AfterValidator(_checked)]
 """One period or a list of them. None at all means always."""
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
 

@@ -1,5 +1,6 @@
 """What to watch for on a camera: the part of the settings that inherits from defaults to site to camera."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, cast
 
@@ -23,7 +24,8 @@ class Zone(Section):
     @classmethod
     def _has_area(cls, polygon: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
         x0, y0 = polygon[0]
-        if all(abs((x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)) < 1e-9 for x1, y1 in polygon for x2, y2 in polygon):
+        x1, y1 = max(polygon, key=lambda corner: math.dist(corner, polygon[0]))
+        if all(abs((x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)) < 1e-9 for x2, y2 in polygon):
             raise ValueError("the corners lie on one line, so nobody could be inside")
         return polygon
 
