@@ -28,6 +28,10 @@ def load(tmp_path):
         CLEAN.replace(",", " , "),
         CLEAN.replace("/", "\\"),
         CLEAN.replace("label", "Label").replace("violence", "Violence"),
+        CLEAN.replace("\n", "\r"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        "Clips, as of May\n\n" + CLEAN.replace(",", "\t"),
+        CLEAN + CLEAN.splitlines()[-1],
         "\n" + CLEAN.replace("\n", "\n,,\n\n"),
     ],
 )
@@ -43,12 +47,21 @@ def test_a_manifest_as_spreadsheets_save_it_reads_the_same(load, saved):
         (CLEAN.replace("group", "camera"), "'group' is not there"),
         (CLEAN.replace("normal", ""), "line 3: 'label' is empty"),
         (CLEAN.replace("b.mp4", "c.mp4"), "line 3: clips/c.mp4: no such file"),
+        (CLEAN.replace("normal", "normal."), "line 3: the label 'normal.'"),
+        (CLEAN.replace("normal", '"nor\nmal"'), "the label"),
+        (CLEAN + "clips/b.mp4,violence,gate", "line 4: clips/b.mp4 is listed above"),
+        (CLEAN.splitlines()[0], "no files"),
         (CLEAN.encode("cp1252"), "UTF-8"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
     ],
 )
 def test_a_wrong_manifest_names_the_cause(load, content, cause):
     with pytest.raises(InputError, match=cause):
         load(content)
+
+
+def test_a_group_is_one_in_any_letter_case(load):
+    assert {example.group for example in load(CLEAN.replace("gate", "Yard"))} == {"yard"}
 
 
 def test_class_folders_group_by_subfolder(tmp_path):

@@ -1,7 +1,11 @@
 """Labelled files, from a manifest (`path,label,group`) or from one folder for each class."""
 
 import csv
+import re
+import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +15,8 @@ from cuewatch_services.pipeline.inputs import sources_in
 MANIFEST_FILE = "manifest.csv"
 NORMAL = "normal"
 _COLUMNS = ("path", "label", "group")
+_HEADER_WITHIN = 50
+_LABEL = re.compile(r"\w+([ -]+\w+)*")
 
 
 @dataclass(frozen=True)
@@ -37,27 +43,57 @@ def load_examples(data: Path, part: Literal["video", "images"]) -> list[Example]
     return examples
 
 
-def _read_manifest(manifest: Path) -> list[Example]:
+def _find_header(manifest: Path, lines: list[str]) -> tuple[int, str]:
+    """Its index and delimiter. Spreadsheets leave titles and `sep=;` above it."""
+    nearest: set[str] = set()
+    for (index, line), delimiter in product(enumerate(lines[:_HEADER_WITHIN]), ",;\t"):
+        names = {name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter))} & set(_COLUMNS)
+        if len(names) == len(_COLUMNS):
+            return index, delimiter
+        nearest = max(nearest, names, key=len)
+    absent = next(name for name in _COLUMNS if name not in nearest)
+    raise InputError(f"{manifest}: one row must name the columns {', '.join(_COLUMNS)}; '{absent}' is not there")
+
+
+def _rows(manifest: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Line numbers and cells by column, without the empty rows."""
     try:
-        lines = manifest.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeDecodeError):
+        with manifest.open(encoding="utf-8-sig", newline="") as file:
+            lines = list(file)
+        start, delimiter = _find_header(manifest, lines)
+        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+        header = [name.strip().lower() for name in next(reader)]
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield start + reader.line_num, dict(zip(header, cells, strict=False))
+    except UnicodeDecodeError:
         raise InputError(f"{manifest}: cannot be read as UTF-8 text; save it as 'CSV UTF-8'") from None
-    delimiter = max(",;\t", key=next((line for line in lines if line.strip()), "").count)
-    rows = [
-        (number, [cell.strip() for cell in row]) for number, row in enumerate(csv.reader(lines, delimiter=delimiter), 1)
-    ]
-    rows = [(number, row) for number, row in rows if any(row)]
-    header = [name.lower() for name in rows[0][1]] if rows else []
-    if absent := [name for name in _COLUMNS if name not in header]:
-        raise InputError(f"{manifest}: the first row must name the columns; '{absent[0]}' is not there")
-    examples = []
-    for number, row in rows[1:]:
-        cells = dict(zip(header, row, strict=False))
+    except (OSError, csv.Error) as error:
+        raise InputError(f"{manifest}: {error}") from None
+
+
+def _plain(word: str) -> str:
+    return unicodedata.normalize("NFKC", word).lower()
+
+
+def _read_manifest(manifest: Path) -> list[Example]:
+    examples: dict[Path, Example] = {}
+    # "Yard" and "yard" are one camera, which must not end up on both sides of a split.
+    spellings: dict[str, str] = {}
+    for number, cells in _rows(manifest):
+        where = f"{manifest}, line {number}"
         if empty := [name for name in _COLUMNS if not cells.get(name)]:
-            raise InputError(f"{manifest}, line {number}: '{empty[0]}' is empty")
-        relative = Path(cells["path"].replace("\\", "/"))
-        if not (manifest.parent / relative).is_file():
-            raise InputError(f"{manifest}, line {number}: {relative}: no such file")
+            raise InputError(f"{where}: '{empty[0]}' is empty")
+        relative, label = Path(cells["path"].replace("\\", "/")), _plain(cells["label"])
+        # Any label but "normal" counts as a danger, so "normal." must not pass.
+        if not _LABEL.fullmatch(label):
+            raise InputError(f"{where}: the label {label!r} must be words joined by spaces, - or _")
+        if not (path := manifest.parent / relative).is_file():
+            raise InputError(f"{where}: {relative}: no such file")
         source = cells.get("source") or (relative.parts[0] if len(relative.parts) > 1 else manifest.parent.name)
-        examples.append(Example(manifest.parent / relative, cells["label"].lower(), cells["group"], source))
-    return examples
+        example = Example(path, label, spellings.setdefault(_plain(cells["group"]), cells["group"]), source)
+        if examples.setdefault(path, example) != example:
+            raise InputError(f"{where}: {relative} is listed above with another label, group or source")
+    if not examples:
+        raise InputError(f"{manifest}: it lists no files")
+    return list(examples.values())

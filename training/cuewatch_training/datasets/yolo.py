@@ -29,10 +29,17 @@ def label_path(image: Path) -> Path:
     return (folder.with_name("labels") / image.relative_to(folder) if folder else image).with_suffix(".txt")
 
 
+def _lines(path: Path) -> list[str]:
+    try:
+        return path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
 def read_boxes(image: Path) -> tuple[np.ndarray, np.ndarray]:
     """Class numbers (n,) and corners (n, 4) in fractions. A picture without a label file shows nothing."""
     path = label_path(image)
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines() if path.is_file() else []
+    lines = _lines(path) if path.is_file() else []
     rows = np.array([_row(line, f"{path}, line {number}") for number, line in enumerate(lines, 1) if line.strip()])
     rows = rows.reshape(-1, 5)
     return rows[:, 0].astype(int), rows[:, 1:].clip(0, 1)
@@ -70,14 +77,16 @@ def load_yolo_set(data: Path) -> YoloSet:
         fields = yaml.safe_load(path.read_bytes())
         names = fields["names"]
         names = [str(names[number]) for number in range(len(names))]
-        root = path.parent / fields.get("path", "")
-        splits = [np.atleast_1d(fields[split]).astype(str).tolist() for split in ("train", "val")]
+        root = path.parent / (fields.get("path") or "")
+        splits = [np.atleast_1d(fields[split] or []).astype(str).tolist() for split in ("train", "val")]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; `cuewatch label` writes a YOLO data set") from None
-    except (yaml.YAMLError, KeyError, TypeError):
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+    except (KeyError, TypeError):
         raise InputError(f"{path}: a YOLO description needs `train`, `val`, and `names` numbered from 0") from None
     root = root if root.is_dir() else path.parent
-    train, val = ([image for entry in split for image in _images(root, entry)] for split in splits)
+    train, val = ([image for entry in split for image in _images(root, entry.replace("\\", "/"))] for split in splits)
     if not (train and val):
         raise InputError(f"{path}: `train` and `val` must each have a picture")
     for image in train + val:
@@ -85,6 +94,8 @@ def load_yolo_set(data: Path) -> YoloSet:
             raise InputError(f"{image}: no such file, though {path.name} lists it")
         if (read_boxes(image)[0] >= len(names)).any():
             raise InputError(f"{label_path(image)}: it has a class number that {path.name} does not name")
+    if not any(label_path(image).is_file() for image in train):
+        raise InputError(f"{label_path(train[0])}: no such file, and no other training picture has labels either")
     return YoloSet(names, train, val, fields.get("training") or {})
 
 
@@ -95,5 +106,4 @@ def _images(root: Path, entry: str) -> list[Path]:
         return [Path(source).absolute() for source in sources_in(str(place))]
     if not place.is_file():
         raise InputError(f"{place}: no such file or folder")
-    lines = place.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    return [(place.parent / line.strip()).absolute() for line in lines if line.strip()]
+    return [(place.parent / line.strip().replace("\\", "/")).absolute() for line in _lines(place) if line.strip()]
