@@ -6,7 +6,7 @@ WEIGHTS := core/cuewatch_core/weights
 SAMPLE := out/vtest.avi
 export PATH := $(CURDIR)/$(TOOLS)/bin:$(PATH)
 
-.PHONY: install demo test test-slow lint tools proto generated check-proto weights bench
+.PHONY: install demo test test-slow lint tools proto generated check-proto weights bench soak
 
 install: .venv/.installed
 
@@ -62,6 +62,9 @@ check-proto: generated
 
 bench: install $(SAMPLE)
 	$(BIN)/python benchmarks/scan.py $(SAMPLE) examples/demo.yaml
+
+soak: install tools $(SAMPLE)
+	$(BIN)/python -m benchmarks.soak $(SAMPLE) $(if $(MINUTES),--minutes $(MINUTES))
 
 # Fusion comes last: it learns from the other models' out-of-fold scores.
 weights: install
