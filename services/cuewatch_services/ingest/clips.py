@@ -21,6 +21,9 @@ _MILLISECOND = Fraction(1, 1000)
 def _replay(runs: list[Run]) -> Iterator[Picture]:
     for _, group in groupby(runs, key=lambda run: id(run.codec)):
         connection = list(group)
+        # What a camera sent before its first key frame gives no picture, and would date the first one too early.
+        if len(connection) > 1 and not connection[0].packets[0].is_keyframe:
+            del connection[0]
         codec = connection[0].codec
         decoder, clock = codec.new_decoder(), FrameClock(connection[0].start_s, codec.fps)
         for packet in chain(*(run.packets for run in connection), [None]):
