@@ -1,6 +1,7 @@
 """Opens a file, stream or webcam with FFmpeg, and lets it open nothing else."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,7 +16,9 @@ from cuewatch_core.sources import WEBCAM_PREFIX, is_stream, is_webcam, redacted,
 MAX_PIXELS = 8192 * 8192
 # Opening covers the handshake and the wait for a first key frame, which can be 10 s away.
 _OPEN_TIMEOUT_S = 15.0
-_SILENCE_TIMEOUT_S = 5.0
+_ANSWER_TIMEOUT_S = 5.0
+# A stall takes twice this to be reported: at the first timeout FFmpeg hands over the picture that it was holding.
+_SILENCE_TIMEOUT_S = 4.0
 # Playlists and concat lists are left out: they name other files and hosts. Sound formats are in, to be told apart.
 _FILE_FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dhav,nut,ivf,yuv4mpegpipe,h264,hevc,m4v,mjpeg,mpjpeg,gif,"
@@ -50,9 +53,15 @@ def _open_stream(url: str) -> InputContainer:
     options = dict(_STREAM_OPTIONS)
     if scheme.lower().startswith("rtsp"):
         # To RTMP the same option means "listen for a publisher".
-        options["timeout"] = str(int(_SILENCE_TIMEOUT_S * 1e6))
-    timeout = (_OPEN_TIMEOUT_S, _SILENCE_TIMEOUT_S)
-    return av.open(f"{scheme.lower()}://{rest}", options=options, timeout=timeout, metadata_errors="replace")
+        options["timeout"] = str(int(_ANSWER_TIMEOUT_S * 1e6))
+    timeout, started_s = (_OPEN_TIMEOUT_S, _SILENCE_TIMEOUT_S), time.monotonic()
+    try:
+        return av.open(f"{scheme.lower()}://{rest}", options=options, timeout=timeout, metadata_errors="replace")
+    except av.error.InvalidDataError:
+        # RTSP reports no answer as a bad answer.
+        if time.monotonic() - started_s >= _ANSWER_TIMEOUT_S:
+            raise InputError(f"{redacted(url)}: {_NO_ANSWER}") from None
+        raise
 
 
 def _open_webcam(source: str) -> InputContainer:
