@@ -1,7 +1,8 @@
-"""`cuewatch doctor`, against a real Kafka and Triton."""
+"""`cuewatch doctor`, against a real Kafka, Triton and S3."""
 
 import pytest
 
+from tests.cluster.s3_server import SECRET_KEY
 from tests.support.doctor import line_about, run_doctor
 from tests.support.rtsp import free_port
 
@@ -30,3 +31,13 @@ def test_triton(tmp_path, triton):
         {"cluster": {"triton": f"127.0.0.1:{free_port()}"}},
     ):
         assert "`cuewatch triton DIR`" in line_about("Triton", run_doctor(tmp_path, **settings), "FAIL")
+
+
+@pytest.mark.parametrize(
+    ("change", "state"), [({}, "ok"), ({"secret_key": "hunter2"}, "FAIL"), ({"bucket": "absent"}, "FAIL")]
+)
+def test_s3(tmp_path, s3, change, state):
+    settings = s3.settings().model_dump(exclude_unset=True) | {"secret_key": SECRET_KEY} | change
+    result = run_doctor(tmp_path, cluster={"s3": settings})
+    assert line_about("S3", result, state)
+    assert settings["secret_key"] not in result.output

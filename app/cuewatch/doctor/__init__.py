@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cuewatch.doctor.cameras import check_cameras, configured_cameras
-from cuewatch.doctor.cluster import check_kafka, check_triton
+from cuewatch.doctor.cluster import check_bucket, check_kafka, check_triton
 from cuewatch.doctor.database import check_database
 from cuewatch.doctor.disk import check_disk
 from cuewatch.doctor.finding import Finding
@@ -24,6 +24,8 @@ def examine(config: Path | None, data_dir: Path) -> Iterator[Finding]:
     yield from check_triton(settings) if settings.cluster.triton else check_models(settings)
     if "kafka" in settings.cluster.model_fields_set:
         yield check_kafka(settings.cluster.kafka)
+    if settings.cluster.s3:
+        yield check_bucket(settings.cluster.s3)
     database, stored_cameras = check_database(settings.gateway, data_dir)
     yield from database
     yield from check_disk(settings.gateway.retention, data_dir)

@@ -1,4 +1,4 @@
-"""Checks Kafka and Triton."""
+"""Checks Kafka, Triton and the evidence bucket."""
 
 from collections.abc import Iterator
 
@@ -9,9 +9,10 @@ from cuewatch_core.cluster.connection import BusError, explained, open_consumer
 from cuewatch_core.cluster.reading import partitions_of
 from cuewatch_core.cluster.topics import TOPICS
 from cuewatch_core.errors import CuewatchError, ModelError, SettingsError
+from cuewatch_core.evidence_store import EvidenceBucket
 from cuewatch_core.networks.triton import TritonNetworks
 from cuewatch_core.settings import Settings
-from cuewatch_core.settings.cluster import KafkaSettings
+from cuewatch_core.settings.cluster import KafkaSettings, S3Settings
 from cuewatch_services.pipeline.wiring import required_networks
 
 
@@ -51,3 +52,11 @@ def check_triton(settings: Settings) -> Iterator[Finding]:
             "`cuewatch triton DIR` writes with the same --config."
         )
         yield Finding.failed("Triton", str(error), remedy)
+
+
+def check_bucket(s3: S3Settings) -> Finding:
+    try:
+        count = len(EvidenceBucket(s3).listing())
+    except CuewatchError as error:
+        return Finding.failed("S3", str(error), "Create the bucket, or correct `cluster.s3` and its keys.")
+    return Finding("S3", f"{s3.bucket}/{s3.prefix} can be listed, and holds {count} files")
