@@ -1,5 +1,7 @@
 """A real RTSP and RTMP server (MediaMTX), and cameras that publish files to it."""
 
+import base64
+import hashlib
 import json
 import shutil
 import socket
@@ -11,6 +13,7 @@ from contextlib import contextmanager, suppress
 import av
 
 USER, PASSWORD = "viewer", "p@ss#w0rd$1"
+AWKWARD_LOGINS = {"symbols": "@/#?% é+", "percent": "100%beef", "digits": "007123"}
 
 
 def free_port():
@@ -31,8 +34,13 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def _hashed(password):
+    """MediaMTX's settings take few symbols in a plain password."""
+    return f"sha256:{base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()}"
+
+
 class RtspServer:
-    """Anyone may read any path but `locked`, which needs USER and PASSWORD."""
+    """Anyone may read any path but `locked`, which needs USER and PASSWORD, or one of AWKWARD_LOGINS."""
 
     def __init__(self, folder):
         self.port, self.rtmp_port = free_port(), free_port()
@@ -50,7 +58,10 @@ class RtspServer:
             **dict.fromkeys(["hls", "webrtc", "srt"], False),
             "authInternalUsers": [
                 {"user": "any", "permissions": anyone},
-                {"user": USER, "pass": PASSWORD, "permissions": [{"action": "read"}]},
+                *(
+                    {"user": user, "pass": _hashed(password), "permissions": [{"action": "read"}]}
+                    for user, password in {USER: PASSWORD, **AWKWARD_LOGINS}.items()
+                ),
             ],
             "paths": {"all_others": {}},
         }
@@ -68,10 +79,12 @@ class RtspServer:
         return f"rtsp://127.0.0.1:{self.port}/{path}"
 
     @contextmanager
-    def camera(self, path, video):
-        """Publishes an H.264 file without B-frames in real time, in a loop, and gives its URL."""
+    def camera(self, path, video, stamp_error_s=lambda time_s: 0):
+        """Publishes a file without B-frames in real time, in a loop, and gives its URL."""
         stop, sending = threading.Event(), threading.Event()
-        thread = threading.Thread(target=_publish, args=(video, self.url(path), stop, sending), daemon=True)
+        thread = threading.Thread(
+            target=_publish, args=(video, self.url(path), stamp_error_s, stop, sending), daemon=True
+        )
         thread.start()
         try:
             assert sending.wait(30), "the camera did not start"
@@ -81,7 +94,7 @@ class RtspServer:
             thread.join()
 
 
-def _publish(video, url, stop, sending):
+def _publish(video, url, stamp_error_s, stop, sending):
     with suppress(av.FFmpegError), av.open(url, "w", format="rtsp", options={"rtsp_transport": "tcp"}) as output:
         started, offset, stream = time.monotonic(), 0, None
         while True:
@@ -90,8 +103,11 @@ def _publish(video, url, stop, sending):
                 for packet in filter(lambda packet: packet.size, source.demux(video=0)):
                     packet.pts, packet.dts = packet.pts + offset, packet.dts + offset
                     end = packet.pts + packet.duration
-                    if stop.wait(started + float(packet.dts * packet.time_base) - time.monotonic()):
+                    time_s = float(packet.dts * packet.time_base)
+                    if stop.wait(started + time_s - time.monotonic()):
                         return
+                    error = round(stamp_error_s(time_s) / packet.time_base)
+                    packet.pts, packet.dts = packet.pts + error, packet.dts + error
                     packet.stream = stream
                     output.mux(packet)
                     sending.set()
