@@ -1,5 +1,6 @@
 """Serves the web application."""
 
+import gc
 import os
 import socket
 
@@ -36,6 +37,11 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=5,
         )
         super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        # Long lists set off full collections, and walking all that start-up made would stop every thread for 0.1 s.
+        gc.freeze()
+        await super().startup(sockets)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._gateway.hub.end_streams()

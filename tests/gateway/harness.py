@@ -1,5 +1,6 @@
 """A real gateway on a loopback port, fed with messages instead of by cameras."""
 
+import gc
 import json
 import threading
 import time
@@ -164,6 +165,8 @@ def running(data_dir, **settings):
         gateway.start(cameras, cameras)
         listener = cleanup.enter_context(listen("127.0.0.1", 0))
         server = Server(gateway)
+        # Unlike a real server's process, this one lives on.
+        cleanup.callback(gc.unfreeze)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         cleanup.callback(thread.join)
