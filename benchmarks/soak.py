@@ -8,7 +8,6 @@ Pictures are small and mostly still, and are encoded beforehand, so the soak nee
 """
 
 import argparse
-import statistics
 import tempfile
 import time
 from contextlib import ExitStack
@@ -79,10 +78,10 @@ def play_round(client: httpx.Client, rtsp: RtspServer, footage: Path, visitor: s
 
 
 def growth(usages: list[Usage]) -> Usage:
-    """From the second quarter to the last, by medians: caches fill at first, and a clip being written is a spike."""
+    """From the second quarter to the last, by lowest values: caches fill at first, and a busy spell is a spike."""
     quarter = len(usages) // 4
     early, late = zip(*usages[quarter : 2 * quarter], strict=True), zip(*usages[-quarter:], strict=True)
-    return Usage(*(statistics.median(new) - statistics.median(old) for old, new in zip(early, late, strict=True)))
+    return Usage(*(min(new) - min(old) for old, new in zip(early, late, strict=True)))
 
 
 def main() -> None:
