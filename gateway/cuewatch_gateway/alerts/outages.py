@@ -14,10 +14,10 @@ from cuewatch_core.settings import Settings
 from cuewatch_core.settings.alerts import OFFLINE
 from cuewatch_gateway.alerts.routing import Place, routes_for
 from cuewatch_gateway.alerts.wording import outage_alert
+from cuewatch_gateway.store.risks import IS_SEEING
 from cuewatch_gateway.store.tables import CameraRow, OutageRow, OutboxRow, SiteRow, SnoozeRow
 
 _LOST = ("offline", "frozen", "covered")
-_SEEING = ("online", "degraded")
 
 
 class News(NamedTuple):
@@ -37,7 +37,7 @@ def find_news(session: Session, settings: Settings, now_s: float) -> dict[News, 
         func.coalesce(SnoozeRow.camera_id, CameraRow.id) == CameraRow.id,
         func.coalesce(SnoozeRow.kind, OFFLINE) == OFFLINE,
     )
-    back = CameraRow.status.in_(_SEEING) & CameraRow.id.in_(select(OutageRow.camera_id))
+    back = IS_SEEING & CameraRow.id.in_(select(OutageRow.camera_id))
     concerned = (
         select(CameraRow, SiteRow)
         .join(SiteRow, SiteRow.id == CameraRow.site)

@@ -9,12 +9,14 @@ from cuewatch_gateway import console
 from cuewatch_gateway.alerts import api as alerts
 from cuewatch_gateway.api import (
     analyses,
+    audit_log,
     camera_changes,
     cameras,
     events,
     evidence,
     exports,
     health,
+    history,
     incidents,
     keys,
     problems,
@@ -27,8 +29,8 @@ from cuewatch_gateway.api.guard import COOKIE, Guard
 from cuewatch_gateway.gateway import Gateway
 
 _PARTS = (
-    cameras, camera_changes, sources, sites, incidents, evidence, exports, snoozes, events, analyses, alerts, session,
-    keys, health,
+    cameras, history, camera_changes, sources, sites, incidents, evidence, exports, snoozes, events, analyses, alerts,
+    session, keys, audit_log, health,
 )  # fmt: skip
 _PROBLEM = {
     "description": "A problem.",

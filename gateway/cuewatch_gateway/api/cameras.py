@@ -1,4 +1,4 @@
-"""Reading cameras: their settings, status, risk, history and picture."""
+"""Reading cameras: their settings, status, risk and picture."""
 
 import time
 from datetime import datetime
@@ -18,13 +18,12 @@ from cuewatch_gateway.auth.caller import Caller
 from cuewatch_gateway.gateway import Gateway
 from cuewatch_gateway.store import risks
 from cuewatch_gateway.store.cameras import camera_rules
-from cuewatch_gateway.store.tables import CameraRow, RiskPointRow, SiteRow
-from cuewatch_gateway.views import CameraId, RiskValue, RiskView, SiteId, Status, View, utc
+from cuewatch_gateway.store.tables import CameraRow, SiteRow
+from cuewatch_gateway.views import CameraId, RiskView, SiteId, Status, View, utc
 
 router = APIRouter(prefix="/v1/cameras", tags=["cameras"])
 
 JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
-_MAX_POINTS = 3000
 # A camera that cannot be judged deserves a look before one that is known to be calm.
 _RANK_OF_UNKNOWN = MEDIUM_RISK - 1e-6
 
@@ -48,16 +47,6 @@ class CameraView(View):
     """After inheritance from the defaults and the site."""
     own_rules: dict[str, Any]
     """Only what the camera sets itself."""
-
-
-class RiskPoint(View):
-    time: datetime
-    risk: RiskValue
-
-
-class History(Page[RiskPoint]):
-    step_s: int = Field(examples=[5])
-    """Each item is the peak over this many seconds from its time. Where one is absent, the risk was unknown."""
 
 
 def _cameras(now_s: float) -> Select[Any]:
@@ -126,36 +115,6 @@ def get_camera(gateway: Gate, caller: Viewer, id: str) -> CameraView:
 @router.get("/{id}/risk")
 def get_risk(gateway: Gate, caller: Viewer, id: str) -> RiskView:
     return get_camera(gateway, caller, id).risk
-
-
-@router.get("/{id}/history")
-def get_history(
-    gateway: Gate,
-    caller: Viewer,
-    id: str,
-    since: Annotated[Moment | None, Query(description="By default, an hour before `until`.")] = None,
-    until: Annotated[Moment | None, Query(description="By default, now.")] = None,
-    cursor: Annotated[int | None, Query(ge=0, lt=2**53, description="A page's `next_cursor`.")] = None,
-) -> History:
-    """Peak risk over time, at the finest step that is still kept for `since`."""
-    now_s = time.time()
-    until_s = until.timestamp() if until else now_s
-    since_s = since.timestamp() if since else until_s - 3600
-    spans_s = risks.history_spans_s(gateway.settings.gateway.retention)
-    step_s = next((step_s for step_s, span_s in spans_s.items() if now_s - since_s <= span_s), risks.COARSE_STEP_S)
-    query = (
-        select(RiskPointRow.time_s, RiskPointRow.risk)
-        .filter_by(camera_id=id, step_s=step_s)
-        .where(RiskPointRow.time_s > max(since_s - step_s, cursor or 0), RiskPointRow.time_s <= until_s)
-    )
-    with gateway.database.read() as session:
-        find(session, caller, CameraRow, id)
-        rows = session.execute(query.order_by(RiskPointRow.time_s).limit(_MAX_POINTS + 1)).all()
-    return History(
-        step_s=step_s,
-        items=[RiskPoint(time=utc(time_s), risk=risk) for time_s, risk in rows[:_MAX_POINTS]],
-        next_cursor=str(int(rows[-2].time_s)) if len(rows) > _MAX_POINTS else None,
-    )
 
 
 @router.get("/{id}/picture", response_class=Response, responses=JPEG)

@@ -1,4 +1,4 @@
-"""API keys and the audit log."""
+"""API keys."""
 
 from datetime import datetime
 
@@ -12,7 +12,7 @@ from cuewatch_gateway.api.paging import Page, Paging
 from cuewatch_gateway.auth.caller import Role
 from cuewatch_gateway.auth.credentials import SETTINGS_KEY_ID
 from cuewatch_gateway.store import audit
-from cuewatch_gateway.store.tables import AuditRow, KeyRow
+from cuewatch_gateway.store.tables import KeyRow
 from cuewatch_gateway.views import View, utc
 
 router = APIRouter(tags=["access"])
@@ -37,16 +37,6 @@ class KeyView(View):
 class NewKey(KeyView):
     key: str
     """Shown this once."""
-
-
-class AuditEntry(View):
-    time: datetime
-    actor_id: str
-    actor: str = Field(examples=["night shift"])
-    action: str = Field(examples=["clip.view"])
-    subject: str
-    site: str | None
-    detail: str
 
 
 def _view(row: KeyRow) -> KeyView:
@@ -83,15 +73,3 @@ def revoke_key(gateway: Gate, caller: Admin, id: str) -> None:
             raise HTTPException(404, "There is no such key.")
         gateway.credentials.revoke_key(session, row)
         audit.record(session, caller, "key.revoke", id, detail=row.name)
-
-
-@router.get("/v1/audit")
-def read_audit_log(gateway: Gate, caller: Admin, paging: Paging, subject: str | None = None) -> Page[AuditEntry]:
-    """Newest first. `subject` is the id of an incident, camera, site, snooze or key. Admin."""
-    query = select(*AuditRow.__table__.columns).where(caller.limit(AuditRow.site))
-    if subject:
-        query = query.where(AuditRow.subject == subject)
-    with gateway.database.read() as session:
-        rows, cursor = paging.fetch(session, query, AuditRow.id, descending=True)
-    entries = [AuditEntry.model_validate(row._asdict() | {"time": utc(row.time_s)}) for row in rows]
-    return Page(items=entries, next_cursor=cursor)

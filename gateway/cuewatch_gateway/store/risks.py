@@ -16,7 +16,7 @@ from cuewatch_gateway.views import CueView, RiskView, Trend, utc
 
 FINE_STEP_S, MINUTE_STEP_S, COARSE_STEP_S = 5, 60, 900
 _TREND_MARGIN = 0.5
-_SEEING = CameraRow.status.in_(("online", "degraded"))
+IS_SEEING = CameraRow.status.in_(("online", "degraded"))
 
 
 def history_spans_s(retention: RetentionSettings) -> dict[int, float]:
@@ -26,12 +26,12 @@ def history_spans_s(retention: RetentionSettings) -> dict[int, float]:
 
 
 def known_risk(now_s: float) -> ColumnElement[Any]:
-    return case((and_(_SEEING, LatestRiskRow.expires_s > now_s), LatestRiskRow.risk))
+    return case((and_(IS_SEEING, LatestRiskRow.expires_s > now_s), LatestRiskRow.risk))
 
 
 def shown_status(now_s: float) -> ColumnElement[Any]:
     """A camera whose analysis is behind is not online, whatever it last said."""
-    return case((and_(_SEEING, LatestRiskRow.expires_s <= now_s), "degraded"), else_=CameraRow.status)
+    return case((and_(IS_SEEING, LatestRiskRow.expires_s <= now_s), "degraded"), else_=CameraRow.status)
 
 
 def from_cameras(*columns: Any) -> Select[Any]:

@@ -1,0 +1,36 @@
+"""Reading the audit log."""
+
+from datetime import datetime
+
+from fastapi import APIRouter
+from pydantic import Field
+from sqlalchemy import select
+
+from cuewatch_gateway.api.access import Admin, Gate
+from cuewatch_gateway.api.paging import Page, Paging
+from cuewatch_gateway.store.tables import AuditRow
+from cuewatch_gateway.views import View, utc
+
+router = APIRouter(tags=["access"])
+
+
+class AuditEntry(View):
+    time: datetime
+    actor_id: str
+    actor: str = Field(examples=["night shift"])
+    action: str = Field(examples=["clip.view"])
+    subject: str
+    site: str | None
+    detail: str
+
+
+@router.get("/v1/audit")
+def read_audit_log(gateway: Gate, caller: Admin, paging: Paging, subject: str | None = None) -> Page[AuditEntry]:
+    """Newest first. `subject` is the id of an incident, camera, site, snooze or key. Admin."""
+    query = select(*AuditRow.__table__.columns).where(caller.limit(AuditRow.site))
+    if subject:
+        query = query.where(AuditRow.subject == subject)
+    with gateway.database.read() as session:
+        rows, cursor = paging.fetch(session, query, AuditRow.id, descending=True)
+    entries = [AuditEntry.model_validate(row._asdict() | {"time": utc(row.time_s)}) for row in rows]
+    return Page(items=entries, next_cursor=cursor)
