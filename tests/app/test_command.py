@@ -72,6 +72,16 @@ def test_a_wrong_setting_is_one_message(walkers_video, tmp_path, content, messag
     assert "Traceback" not in scan.stderr
 
 
+def test_a_name_that_the_terminal_cannot_show_is_no_error(walkers, config, tmp_path):
+    Image.fromarray(walkers[0]).save(tmp_path / "北門.png")
+    scan = run("scan", tmp_path / "北門.png", "--config", config, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert (scan.returncode, "??.png" in scan.stdout) == (0, True)
+
+
+def test_the_version():
+    assert run("--version").stdout.startswith("cuewatch 0.")
+
+
 def test_help_loads_no_heavy_library():
     imported = set(run("--help", program=("-c", WATCHED_MAIN)).stdout.split())
     assert "typer" in imported

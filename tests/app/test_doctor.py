@@ -53,11 +53,20 @@ def test_a_fault_is_named_without_its_password(tmp_path, settings, subject, word
     assert "hunter2" not in result.output
 
 
+def test_what_would_be_silently_unused_is_a_warning(tmp_path):
+    targets = {name: {"apprise": "json://127.0.0.1"} for name in ("first", "later", "forgotten")}
+    alerts = {"targets": targets, "routes": [{"to": "first", "escalate": [{"after_s": 9, "to": "later"}]}]}
+    result = run_doctor(tmp_path, alerts=alerts, models={"cache_dir": str(tmp_path), "weights_dir": str(tmp_path)})
+    assert (result.exit_code, result.stdout.count("no alert reaches")) == (0, 1)
+    assert "'forgotten'" in line_about("settings", result, "warn")
+    assert "replaces none of the shipped weights" in result.stdout
+
+
 def test_a_damaged_model_is_told_from_a_sound_one(tmp_path, networks):
     (spec,) = required_networks(Settings(defaults=zone_rules()))
     networks.load(spec)
     models = Settings().models
-    assert "loads" in line_about("models", run_doctor(tmp_path, defaults=zone_rules(), models={}), "ok")
+    assert "1 of 1" in line_about("models", run_doctor(tmp_path, defaults=zone_rules(), models={}), "ok")
     damaged = tmp_path / "models" / spec.name
     shutil.copytree(ModelStore(models).folder(spec), damaged, ignore=shutil.ignore_patterns("*.bin"))
     (damaged / MODEL_FILE).write_bytes(b"<net")

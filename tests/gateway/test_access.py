@@ -133,6 +133,7 @@ def test_limits_on_rate_and_size(tmp_path):
     with running(tmp_path, gateway={"limits": {"upload_mb": 1, "requests_per_s": 0.5}}) as served:
         viewer = served.client_for("viewer")
         assert served.client.post("/v1/analyses", files={"file": bytes(2 << 20)}).status_code == 413
+        assert "multipart field" in served.client.post("/v1/analyses", content=b"a&" * 99).json()["detail"]
         chunks = (b" " * (1 << 20) for _ in range(5))
         assert served.client.put("/v1/cameras", content=chunks).status_code == 413
         refusal = next(answer for _ in range(99) if (answer := viewer.get("/v1/sites")).status_code != 200)

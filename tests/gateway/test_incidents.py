@@ -57,6 +57,7 @@ def test_filters_and_paging(served):
     since = utc(start_s + 50).isoformat()
     for filters in [{"camera": "dock"}, {"site": "north"}, {"kind": "fire"}, {"state": "open"}, {"since": since}]:
         assert listed(served, **filters) == ["d"]
+    assert listed(served, camera_id="dock") == ["d"]
     assert listed(served, verdict="true") == listed(served, held=True) == ["y1"]
     assert listed(served, acknowledged=True) == ["y2", "y1"]
     assert listed(served, until=utc(start_s + 0.5).isoformat(), verdict="none", held=False) == ["y0"]

@@ -21,7 +21,7 @@ def examine(config: Path | None, data_dir: Path) -> Iterator[Finding]:
         yield Finding.failed("settings", str(error), "Correct it and run again: the other checks need the settings.")
         return
     yield from check_settings(settings, config)
-    yield from check_triton(settings) if settings.cluster.triton else check_models(settings)
+    yield from [check_triton(settings)] if settings.cluster.triton else check_models(settings)
     if "kafka" in settings.cluster.model_fields_set:
         yield check_kafka(settings.cluster.kafka)
     if settings.cluster.s3:

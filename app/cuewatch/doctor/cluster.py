@@ -1,7 +1,5 @@
 """Checks Kafka, Triton and the evidence bucket."""
 
-from collections.abc import Iterator
-
 from kafka import KafkaConsumer
 
 from cuewatch.doctor.finding import Finding
@@ -38,20 +36,19 @@ def _check_topics(consumer: KafkaConsumer, kafka: KafkaSettings) -> Finding:
     return Finding("Kafka", f"{kafka.brokers} has all {len(TOPICS)} topics, with {kafka.partitions} partitions each")
 
 
-def check_triton(settings: Settings) -> Iterator[Finding]:
+def check_triton(settings: Settings) -> Finding:
     address = settings.cluster.triton
     assert address is not None
     try:
         networks = TritonNetworks(address, settings.models)
-        for spec in required_networks(settings):
-            networks.load(spec)
-            yield Finding("Triton", f"{address} serves {spec.source}")
+        served = [networks.load(spec) for spec in required_networks(settings)]
     except ModelError as error:
         remedy = (
             "`cluster.triton` must be Triton's gRPC port (usually 8001), and Triton must run on the folder that "
             "`cuewatch triton DIR` writes with the same --config."
         )
-        yield Finding.failed("Triton", str(error), remedy)
+        return Finding.failed("Triton", str(error), remedy)
+    return Finding("Triton", f"{address} serves all that the settings need ({len(served)} networks)")
 
 
 def check_bucket(s3: S3Settings) -> Finding:

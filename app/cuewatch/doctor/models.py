@@ -21,13 +21,15 @@ def check_models(settings: Settings) -> Iterator[Finding]:
     if missing := [spec.source for spec in specs if not store.has(spec)]:
         detail = f"not in {settings.models.cache_dir} yet: {', '.join(missing)}"
         yield Finding.warning("models", detail, f"The first run fetches them. To do it now, run {_PREPARE}.")
+    sound = 0
     for spec in filter(store.has, specs):
         try:
             OpenVinoNetwork(store.folder(spec), settings.models)
+            sound += 1
         except ModelError as error:
             yield Finding.failed("models", str(error), f"Then run {_PREPARE}.")
-        else:
-            yield Finding("models", f"{spec.source} loads")
+    if sound:
+        yield Finding("models", f"{sound} of {len(specs)} networks load from {settings.models.cache_dir}")
     if settings.models.weights_dir:
         yield _own_weights(store)
 

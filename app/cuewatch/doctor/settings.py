@@ -19,8 +19,8 @@ def check_settings(settings: Settings, config: Path | None) -> Iterator[Finding]
             open_channel(settings.alerts, name)
         except SettingsError as error:
             yield Finding.failed("settings", str(error), "Write it as Apprise's documentation does for that service.")
-    routed = {
-        name for route in settings.alerts.routes_in_force for step in (route, *route.escalate) for name in step.to
-    }
+    routes = settings.alerts.routes_in_force
+    routed = {name for route in routes for name in route.to}
+    routed |= {name for route in routes for step in route.escalate for name in step.to}
     for name in sorted(settings.alerts.targets.keys() - routed):
         yield Finding.warning("settings", f"no alert reaches the target '{name}'", "Name it in a route's `to`.")

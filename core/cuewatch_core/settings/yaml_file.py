@@ -48,10 +48,9 @@ def _check_outline(content: bytes) -> None:
     size, anchored_sizes = 0, dict[str | None, int]()
     opened: list[tuple[str | None, int]] = []
     for event in yaml.parse(content, _TextLoader):
-        is_scalar = isinstance(event, yaml.ScalarEvent)
-        if getattr(event, "tag", None) or (is_scalar and event.anchor and not event.value):
+        if getattr(event, "tag", None) or (isinstance(event, yaml.ScalarEvent) and event.anchor and not event.value):
             raise _refusal("quote text that starts with ! or &", event)
-        if is_scalar:
+        if isinstance(event, yaml.ScalarEvent):
             anchored_sizes[event.anchor] = len(event.value) + 1
             size += len(event.value) + 1
         elif isinstance(event, yaml.AliasEvent):

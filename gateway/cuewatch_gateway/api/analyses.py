@@ -19,6 +19,7 @@ router = APIRouter(tags=["analyses"])
 
 _FORM = {"type": "object", "required": ["file"], "properties": {"file": {"type": "string", "format": "binary"}}}
 _BODY = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
+_HOW_TO_SEND = "Send the clip or picture as the multipart field `file`."
 _analyses = Slots(4, "analyses")
 
 
@@ -39,10 +40,12 @@ def _scan(analyst: Analyst, upload: UploadFile) -> ScanResult:
 @router.post("/v1/analyses", openapi_extra=_BODY)
 async def analyse_upload(gateway: Gate, _: Operator, request: Request) -> ScanResult:
     """Answer with the JSON of `cuewatch scan`. Nothing is stored, and no one is alerted. Operator."""
+    if not request.headers.get("Content-Type", "").lower().startswith("multipart/form-data"):
+        raise HTTPException(422, _HOW_TO_SEND)
     # The form is read here, not by a parameter, so that a refusal comes before the upload.
     with _analyses.take():
         async with request.form(max_files=1, max_fields=8) as form:
             upload = form.get("file")
             if not isinstance(upload, UploadFile):
-                raise HTTPException(422, "Send the clip or picture as the multipart field `file`.")
+                raise HTTPException(422, _HOW_TO_SEND)
             return await run_sync(_scan, gateway.analyst, upload)

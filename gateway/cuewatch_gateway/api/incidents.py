@@ -27,6 +27,7 @@ NEWEST_FIRST = (IncidentRow.start_s, IncidentRow.id)
 async def _conditions(
     caller: Viewer,
     camera: str | None = None,
+    camera_id: Annotated[str | None, Query(description="The same as `camera`.")] = None,
     site: str | None = None,
     kind: Annotated[str | None, Query(description="A cue's name, such as `violence`.")] = None,
     state: IncidentState | None = None,
@@ -37,7 +38,7 @@ async def _conditions(
     held: bool | None = None,
 ) -> list[ColumnElement[bool]]:
     row, now_s = IncidentRow, time.time()
-    wanted = ((row.camera_id, camera), (row.site, site), (row.kind, kind), (row.state, state))
+    wanted = ((row.camera_id, camera or camera_id), (row.site, site), (row.kind, kind), (row.state, state))
     conditions = [caller.limit(row.site), *(column == value for column, value in wanted if value)]
     if since:
         conditions.append(row.start_s >= since.timestamp())
