@@ -9,8 +9,8 @@ import numpy as np
 # What comes and goes between two key frames shows only in the packets' sizes, so they may be this far apart at most.
 LONGEST_DOZE_S = 2.1
 _FEWEST_PACKETS = 5
-# A packet shows change if it outgrows the usual by this many spreads, this share and this many bytes together.
-_SWELLING_SPREADS, _SWELLING_SHARE, _SWELLING_BYTES = 3.0, 0.05, 50
+# Packets show change if, since the key frame, they add up to this much more than they did last time.
+_SWELLING = 1.25
 # Packets shrink by more than this when a camera freezes, which only the pictures between key frames can confirm.
 _COLLAPSE = 3.0
 
@@ -40,7 +40,7 @@ class Dozer:
         self._held: list[av.Packet] = []
         self._key: av.Packet | None = None
         self._sizes: list[int] = []
-        self._usual_sizes, self._spread = np.zeros(0), 0.0
+        self._usual_totals = np.zeros(0)
         self._is_suited = True
         self._repeats_next = False
         """The first held packet is a key frame whose picture has been given already."""
@@ -53,7 +53,7 @@ class Dozer:
         if packet.is_keyframe:
             yield from self._at_key_frame(packet, may_doze=may_doze and len(self._sizes) >= _FEWEST_PACKETS)
             return
-        if self._held and may_doze and packet.size <= self._largest_usual_size():
+        if self._held and may_doze and not self._swells(packet):
             self._held.append(packet)
         else:
             yield from self._wake()
@@ -79,12 +79,13 @@ class Dozer:
                 yield Decoded(frame)
 
     def _at_key_frame(self, packet: av.Packet, *, may_doze: bool) -> Iterator[Decoded]:
-        sizes, usual = np.array(self._sizes), self._usual_sizes
+        sizes = self._sizes
+        has_collapsed = bool(self._held) and _COLLAPSE * sum(sizes) < self._usual_totals[-1]
         self._key, self._sizes = packet, []
         if may_doze:
-            middle, high = np.quantile(sizes, [0.5, 0.9])
-            self._usual_sizes, self._spread = np.maximum(sizes, high), float(high - middle)
-        if may_doze and self._is_idle() and not (self._held and _COLLAPSE * self._usual_sizes.mean() < usual.mean()):
+            # The allowance of one large packet keeps the first few, which can be tiny, from deciding.
+            self._usual_totals = _SWELLING * np.cumsum(sizes) + np.quantile(sizes, 0.9)
+        if may_doze and self._is_idle() and not has_collapsed:
             yield from self._decoded(None)
             frames = [*self._decode(packet), *self._decode(None)]
             if len(frames) == 1 and not self._shows_change(frames[0]):
@@ -94,10 +95,9 @@ class Dozer:
         yield from self._wake()
         yield from self._decoded(packet)
 
-    def _largest_usual_size(self) -> float:
-        """Encoders spend more at some places after a key frame than at others."""
-        place = min(len(self._sizes), len(self._usual_sizes) - 1)
-        return (1 + _SWELLING_SHARE) * self._usual_sizes[place] + _SWELLING_SPREADS * self._spread + _SWELLING_BYTES
+    def _swells(self, packet: av.Packet) -> bool:
+        place = min(len(self._sizes), len(self._usual_totals) - 1)
+        return bool(sum(self._sizes) + packet.size > self._usual_totals[place])
 
     def _since_key_s(self, packet: av.Packet) -> float:
         """Infinite if it is not known."""
