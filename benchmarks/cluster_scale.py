@@ -104,7 +104,7 @@ def main(video: Path, cameras: int = 1000, seconds: int = 30, replicas: int = 1,
         known = api.get("/metrics").text.count("cuewatch_camera_risk{")
         wanted = f"cuewatch_risk_messages_total {float(round(seconds / STEP_S) * cameras)}"
         while wanted not in api.get("/metrics").text and time.time() < began_s + seconds + PATIENCE_S:
-            time.sleep(2)
+            time.sleep(0.5)
         behind_s = time.time() - began_s - seconds
         for name, program in programs.items():
             print(f"{name}: {(cpu_s(program) - before[name]) / seconds:.2f} cores, {megabytes(program):.0f} MB")

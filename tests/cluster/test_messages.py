@@ -66,8 +66,18 @@ def test_frames_leave_in_order_when_their_step_closes_or_their_camera_stalls():
     for number, camera_id in enumerate(["yard", "gate", "yard"]):
         steps.add(internal_pb2.Frame(camera_id=camera_id, number=number), 0)
     assert not list(steps.due(0.4))
-    steps.add(internal_pb2.Frame(camera_id="yard", number=3, closes_step=True), 0.4)
+    steps.add(internal_pb2.Frame(camera_id="yard", number=3, moving=True, closes_step=True), 0.4)
     assert [[frame.number for frame in steps.due(now_s)] for now_s in (0.4, 0.9, 1, 9)] == [[0, 2, 3], [], [1], []]
+
+
+def test_still_cameras_leave_together_and_before_their_next_movement():
+    steps = Steps()
+    for camera_id, now_s in (("yard", 0), ("gate", 0.3)):
+        steps.add(internal_pb2.Frame(camera_id=camera_id, closes_step=True), now_s)
+    assert [len(steps.due(now_s)) for now_s in (0.4, 0.5)] == [0, 2]
+    for number in (0, 1):
+        steps.add(internal_pb2.Frame(camera_id="yard", number=number, moving=bool(number), closes_step=True), 1)
+    assert [frame.number for frame in steps.due(1)] == [0, 1]
 
 
 def report_after(times_s, picture_every=1):

@@ -1,6 +1,7 @@
 """The role of the services that read pictures: the detector, and those that follow it."""
 
 import math
+import time
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -19,6 +20,7 @@ from cuewatch_services.pipeline.backlog import Backlog
 
 # Ingest's replicas have clocks of their own, and Kafka may repeat a frame. A longer step back is a clock that was set.
 _REPEAT_S = 60.0
+_BETWEEN_POLLS_S = 0.05
 
 DROPPED = Counter("cuewatch_dropped_frames", "Frames dropped under load.", ["camera"])
 _FAILED = Counter("cuewatch_failed_frames", "Frames whose analysis failed.")
@@ -78,16 +80,18 @@ class Perception:
         camera.newest_s, camera.newest = packed.time_s, record
         if camera.waits_from is None:
             camera.waits_from = record.offset
-        self._backlog.put(record.key, _Packed(record.key, packed.time_s, closes_step=packed.closes_step, record=record))
+        frame = _Packed(record.key, packed.time_s, moving=packed.moving, closes_step=packed.closes_step, record=record)
+        self._backlog.put(record.key, frame)
         camera.dropped += count_drops(self._backlog, record.key)
 
     def work(self) -> bool:
-        """One camera's turn, so that newer frames can displace older ones between turns."""
-        outputs = []
-        for frame in cast(list[_Packed], self._backlog.take(timeout_s=0)):
-            if camera := self._cameras.get(frame.camera_id):
-                outputs += [(topic, frame.camera_id, value) for topic, value in self._guarded(camera, frame.record)]
-                camera.waits_from = None if frame.record is camera.newest else frame.record.offset + 1
+        """Cameras take turns for a moment only, so that newer frames can displace older ones."""
+        outputs, until_s = [], time.monotonic() + _BETWEEN_POLLS_S
+        while time.monotonic() < until_s and (turn := self._backlog.take(timeout_s=0)):
+            for frame in cast(list[_Packed], turn):
+                if camera := self._cameras.get(frame.camera_id):
+                    outputs += [(topic, frame.camera_id, value) for topic, value in self._guarded(camera, frame.record)]
+                    camera.waits_from = None if frame.record is camera.newest else frame.record.offset + 1
         # Sent together, they share one request.
         for output in outputs:
             self._member.publisher.send(*output)

@@ -58,6 +58,13 @@ def log_as_json(service: str) -> None:
     logging.getLogger("kafka.net.selector").setLevel(logging.ERROR)
 
 
+def reuse_picture_memory() -> None:
+    """glibc hands freed memory back beyond twice the largest block that it has freed, so each decoded picture can be
+    faulted in afresh. Freeing one large block raises that limit.
+    """
+    bytearray(16 << 20)
+
+
 def stop_on_signals() -> threading.Event:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -13,7 +13,7 @@ from cuewatch.cluster.fusion import cluster_fusion
 from cuewatch.cluster.grpc_api import grpc_server
 from cuewatch.cluster.judging import Judging
 from cuewatch.cluster.perception import Perception, input_of
-from cuewatch.cluster.process import log_as_json, patiently, stop_on_signals
+from cuewatch.cluster.process import log_as_json, patiently, reuse_picture_memory, stop_on_signals
 from cuewatch.runtime import open_networks
 from cuewatch_core.cluster.connection import explained
 from cuewatch_core.cluster.member import Member, Role
@@ -33,6 +33,7 @@ def run_service(name: str, settings: Settings, data_dir: Path) -> None:
     if name not in SERVICES:
         raise SettingsError(f"there is no service '{name}' (known: {', '.join(SERVICES)})")
     log_as_json(name)
+    reuse_picture_memory()
     stop = stop_on_signals()
     {"ingest": _ingest, "gateway": _gateway}.get(name, _analysis)(name, settings, data_dir, stop)
     log.info("stopped")
