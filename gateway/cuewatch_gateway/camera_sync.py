@@ -30,7 +30,7 @@ class CameraSync:
             self._control.remove(camera_id)
             del self._told[camera_id]
         for camera, site in wanted:
-            setup = (camera.sealed_source, camera.rules, site.id, site.rules, site.armed)
+            setup = (camera.sealed_source, camera.sealed_analysis_source, camera.rules, site.id, site.rules, site.armed)
             if self._told.get(camera.id) == setup:
                 continue
             try:
@@ -47,4 +47,5 @@ class CameraSync:
             log.error("this camera's source was stored under another secret key: set it again", camera=camera.id)
             return
         rules = camera_rules(self._settings, site, camera)
-        self._control.watch(camera.id, source, rules if site.armed else rules.overridden_by(self._disarmed), site.id)
+        rules = rules if site.armed else rules.overridden_by(self._disarmed)
+        self._control.watch(camera.id, source, rules, site.id, self._vault.unseal(camera.sealed_analysis_source))

@@ -10,7 +10,7 @@ from cuewatch_core.settings import Rules
 
 
 class CameraControl(Protocol):
-    def watch(self, camera_id: str, source: str, rules: Rules, site: str) -> None:
+    def watch(self, camera_id: str, source: str, rules: Rules, site: str, analysis_source: str | None) -> None:
         """Add a camera, or change it."""
 
     def remove(self, camera_id: str) -> None: ...

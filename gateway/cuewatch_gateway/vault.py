@@ -22,10 +22,10 @@ class Vault:
     def seal(self, text: str) -> str:
         return self._cipher.encrypt(text.encode()).decode()
 
-    def unseal(self, sealed: str) -> str | None:
-        """None if another secret key sealed it."""
+    def unseal(self, sealed: str | None) -> str | None:
+        """None if there is nothing, or another secret key sealed it."""
         try:
-            return self._cipher.decrypt(sealed).decode()
+            return self._cipher.decrypt(sealed).decode() if sealed else None
         except InvalidToken:
             return None
 

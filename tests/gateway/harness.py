@@ -104,8 +104,8 @@ class Cameras:
         self.pictures = {}
         self.probes = {}
 
-    def watch(self, camera_id, source, rules, site):
-        self.watched[camera_id] = SimpleNamespace(source=source, rules=rules, site=site)
+    def watch(self, camera_id, source, rules, site, analysis_source):
+        self.watched[camera_id] = SimpleNamespace(source=source, rules=rules, site=site, small=analysis_source)
 
     def remove(self, camera_id):
         del self.watched[camera_id]

@@ -153,3 +153,16 @@ def test_apply_is_idempotent_and_all_or_nothing(served, apply):
     cameras[7]["source"] += "/sub"
     assert apply(document, "--prune") == "Cameras: 0 added, 1 changed, 2 removed, 199 unchanged."
     wait_until(lambda: len(served.cameras.watched) == 200 and "yard" not in served.cameras.watched, "the new cameras")
+
+
+def test_a_sub_stream_is_guarded_like_a_source_kept_through_changes_and_removed_by_null(served):
+    added = served.client.post("/v1/cameras", json=camera("gate", analysis_source=SECRET_SOURCE))
+    assert added.json()["analysis_source"].startswith("rtsp://***@camera.example/live")
+    assert "s3cr" not in added.text
+    operator = served.client_for("operator")
+    assert operator.patch("/v1/cameras/gate", json={"analysis_source": None}).status_code == 403
+    assert served.client.patch("/v1/cameras/gate", json={"analysis_source": "/etc/passwd"}).status_code == 422
+    assert operator.patch("/v1/cameras/gate", json={"zones": [LAWN]}).json()["analysis_source"] is None
+    assert watched(served, "gate", lambda told: told.rules.zones).small == SECRET_SOURCE
+    served.client.patch("/v1/cameras/gate", json={"analysis_source": None}).raise_for_status()
+    assert watched(served, "gate", lambda told: told.small is None).source == "rtsp://camera.example/gate"

@@ -4,6 +4,7 @@ import socket
 from contextlib import closing
 from urllib.parse import quote
 
+import cv2
 import pytest
 
 import cuewatch
@@ -14,7 +15,7 @@ from cuewatch_services.ingest.probe import probe
 from cuewatch_services.pipeline.live import LivePipeline
 from tests.support.rtsp import PASSWORD, USER, free_port, wait_until
 from tests.support.settings import zone_settings
-from tests.support.video import read_pictures
+from tests.support.video import read_pictures, scenery, write_video
 
 pytestmark = pytest.mark.slow
 
@@ -75,3 +76,19 @@ def test_a_lost_camera_is_unknown_then_returns_to_the_same_incident(rtsp_server,
     assert all_of(Incident, "yard")[-1].state == INCIDENT_STATE_CLOSED
     (clip,) = [evidence for evidence in all_of(Evidence, "yard") if evidence.kind == EVIDENCE_KIND_CLIP]
     assert read_pictures(tmp_path / clip.key)
+
+
+def test_the_sub_stream_is_analysed_and_the_main_one_gives_the_clip(rtsp_server, walkers, networks, tmp_path):
+    settings, heard = zone_settings(), []
+    small = write_video(tmp_path / "small.mp4", [cv2.resize(picture, (512, 384)) for picture in walkers])
+    empty = write_video(tmp_path / "main.mp4", [scenery(size_wh=(640, 480))] * 20)
+    with (
+        rtsp_server.camera("main", empty) as main,
+        rtsp_server.camera("sub", small) as sub,
+        closing(LivePipeline(settings, networks, tmp_path, heard.append)) as live,
+    ):
+        live.watch("yard", main, settings.defaults, "site", analysis_source=sub)
+        opened = wait_until(lambda: [one for one in heard if isinstance(one, Incident)], "an incident")[0]
+        wait_until(lambda: any(isinstance(one, Risk) and one.time_s > opened.start_s + 3 for one in heard), "more")
+    (clip,) = [one for one in heard if isinstance(one, Evidence) and one.kind == EVIDENCE_KIND_CLIP]
+    assert read_pictures(tmp_path / clip.key)[0].shape == (480, 640, 3)

@@ -68,7 +68,9 @@ class Ingesting:
     def configure(self, camera_id: str) -> None:
         watched = self._member.cameras.get(camera_id)
         source = self._vault.unseal(watched.sealed_source) if watched else None
-        if camera_id in self._cameras and self._cameras[camera_id].feed.source != source:
+        analysis_source = self._vault.unseal(watched.sealed_analysis_source) if watched else None
+        known = self._cameras.get(camera_id)
+        if known and (known.feed.source, known.feed.analysis_source) != (source, analysis_source):
             self._release(camera_id)
         if watched is None:
             return
@@ -76,7 +78,7 @@ class Ingesting:
             log.error("this camera's source was sealed under another gateway.secret_key", camera=camera_id)
             return
         if camera_id not in self._cameras:
-            feed = Feed(camera_id, source, self._settings, partial(self._enqueue, camera_id))
+            feed = Feed(camera_id, source, self._settings, partial(self._enqueue, camera_id), analysis_source)
             self._cameras[camera_id] = _Camera(feed)
             with self._evidence_lock:
                 self._evidence.attach(camera_id, feed.tape)

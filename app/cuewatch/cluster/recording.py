@@ -28,11 +28,11 @@ class WantedCameras:
     """The gateway's `CameraControl`. It never waits for Kafka: `Recording` publishes what is wanted."""
 
     def __init__(self, kafka: KafkaSettings) -> None:
-        self.wanted: dict[str, tuple[CameraConfig, str]] = {}
+        self.wanted: dict[str, tuple[CameraConfig, str, str | None]] = {}
         self.picture = Previews(kafka).picture
 
-    def watch(self, camera_id: str, source: str, rules: Rules, site: str) -> None:
-        self.wanted[camera_id] = camera_config(camera_id, rules, site), source
+    def watch(self, camera_id: str, source: str, rules: Rules, site: str, analysis_source: str | None) -> None:
+        self.wanted[camera_id] = camera_config(camera_id, rules, site), source, analysis_source
 
     def remove(self, camera_id: str) -> None:
         self.wanted.pop(camera_id, None)
@@ -53,14 +53,17 @@ class Recording:
         self._member = member
         self._gateway = gateway
         self._cameras = cameras
-        self._published: dict[str, tuple[CameraConfig, str | None]] = {}
+        self._published: dict[str, tuple[CameraConfig, str | None, str | None]] = {}
         self._lead_due_s = 0.0
 
     def assign(self, gained: set[int], lost: set[int]) -> None:
         if 0 in gained:
             kafka, unseal = self._member.kafka, self._gateway.vault.unseal
             table, _ = read_compacted(kafka, CAMERAS, range(kafka.partitions))
-            self._published = {id: (camera.config, unseal(camera.sealed_source)) for id, camera in table.items()}
+            self._published = {
+                id: (camera.config, unseal(camera.sealed_source), unseal(camera.sealed_analysis_source))
+                for id, camera in table.items()
+            }
 
     def configure(self, camera_id: str) -> None:
         """The database is the source of cameras."""
@@ -90,11 +93,12 @@ class Recording:
 
     def _publish_cameras(self) -> None:
         publisher, wanted = self._member.publisher, dict(self._cameras.wanted)
-        for camera_id, (config, source) in wanted.items():
-            if self._published.get(camera_id) != (config, source):
-                sealed = self._gateway.vault.seal(source)
-                publisher.send(CAMERAS, camera_id, WatchedCamera(config=config, sealed_source=sealed))
-                self._published[camera_id] = config, source
+        for camera_id, (config, *sources) in wanted.items():
+            if self._published.get(camera_id) != wanted[camera_id]:
+                main, small = (source and self._gateway.vault.seal(source) for source in sources)
+                watched = WatchedCamera(config=config, sealed_source=main, sealed_analysis_source=small)
+                publisher.send(CAMERAS, camera_id, watched)
+                self._published[camera_id] = wanted[camera_id]
         if unwanted := self._published.keys() - wanted.keys():
             # Just after a start, a camera may only not have been read from the database yet.
             with self._gateway.database.read() as session:

@@ -22,7 +22,12 @@ class Source:
 
 
 def configured_cameras(settings: Settings) -> list[Source]:
-    return [Source(camera.id, camera.source.get_secret_value(), "in the settings file") for camera in settings.cameras]
+    return [
+        Source(camera.id, source.get_secret_value(), "in the settings file")
+        for camera in settings.cameras
+        for source in (camera.source, camera.analysis_source)
+        if source
+    ]
 
 
 def check_cameras(sources: Sequence[Source]) -> Iterator[Finding]:

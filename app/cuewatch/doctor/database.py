@@ -38,8 +38,9 @@ def check_database(settings: GatewaySettings, data_dir: Path) -> tuple[list[Find
         return [Finding.failed("database", str(error), remedy)], []
     findings, sources = [Finding("database", f"{url.database} answers, and its tables are up to date")], []
     for camera in cameras:
-        if source := vault and vault.unseal(camera.sealed_source):
-            sources.append(Source(camera.id, source, "in the console"))
+        sealed = camera.sealed_source, camera.sealed_analysis_source
+        if addresses := vault and list(filter(None, map(vault.unseal, sealed))):
+            sources += [Source(camera.id, address, "in the console") for address in addresses]
         else:
             remedy = "Restore `secret.key` or `gateway.secret_key`, or set the camera's source again."
             findings.append(Finding.failed(f"camera {camera.id}", "its source is sealed by another secret key", remedy))

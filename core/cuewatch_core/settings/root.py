@@ -24,6 +24,8 @@ class Site(Rules):
 class Camera(Rules):
     id: Identifier
     source: SecretStr
+    analysis_source: SecretStr | None = None
+    """A smaller stream of the same view. It is analysed, and `source` is only kept for clips."""
     name: str = Field(default="", max_length=120)
     site: Identifier = DEFAULT_SITE
     tags: tuple[Annotated[str, Field(min_length=1, max_length=64)], ...] = Field(default=(), max_length=32)

@@ -36,12 +36,14 @@ class Frame(_message.Message):
     def __init__(self, camera_id: _Optional[str] = ..., time_s: _Optional[float] = ..., jpeg: _Optional[bytes] = ..., moving: _Optional[bool] = ..., closes_step: _Optional[bool] = ..., status: _Optional[_Union[_cameras_pb2.CameraStatus, str]] = ..., number: _Optional[int] = ..., source_width: _Optional[int] = ..., source_height: _Optional[int] = ..., tracks: _Optional[_Iterable[_Union[_cues_pb2.Sighting, _Mapping]]] = ..., detected: _Optional[bool] = ...) -> None: ...
 
 class WatchedCamera(_message.Message):
-    __slots__ = ("config", "sealed_source")
+    __slots__ = ("config", "sealed_source", "sealed_analysis_source")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     SEALED_SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SEALED_ANALYSIS_SOURCE_FIELD_NUMBER: _ClassVar[int]
     config: _cameras_pb2.CameraConfig
     sealed_source: str
-    def __init__(self, config: _Optional[_Union[_cameras_pb2.CameraConfig, _Mapping]] = ..., sealed_source: _Optional[str] = ...) -> None: ...
+    sealed_analysis_source: str
+    def __init__(self, config: _Optional[_Union[_cameras_pb2.CameraConfig, _Mapping]] = ..., sealed_source: _Optional[str] = ..., sealed_analysis_source: _Optional[str] = ...) -> None: ...
 
 class CameraState(_message.Message):
     __slots__ = ("config", "snapshot", "next_offset", "unpublished")

@@ -1,6 +1,7 @@
 """Adding, changing and removing cameras, one at a time or in bulk."""
 
 from collections import Counter
+from collections.abc import Set
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, HTTPException, Query
@@ -25,6 +26,7 @@ router = APIRouter(prefix="/v1/cameras", tags=["cameras"])
 
 _ZONE = {"name": "lawn", "rule": "restricted", "polygon": [[0, 0.7], [0.6, 0.7], [0.6, 1]], "active": ["22:00-06:00"]}
 _CAMERA = {"id": "yard", "source": EXAMPLE_SOURCE, "name": "Back yard", "tags": ["outdoor"], "zones": [_ZONE]}
+_SOURCE_KEYS = frozenset({"source", "analysis_source"})
 
 _OPTIONAL_FIELDS: dict[str, Any] = {
     name: (field.rebuild_annotation() | None, None) for name, field in Camera.model_fields.items() if name != "id"
@@ -56,9 +58,12 @@ def _save(gateway: Gateway, session: Session, caller: Caller, camera: Camera, de
     return change
 
 
-def _with_accepted_source(gateway: Gateway, camera: Camera) -> Camera:
-    source = accepted_source(camera.source, gateway.settings.gateway.media_dir, f"{camera.id}: source")
-    return camera.model_copy(update={"source": source})
+def _with_accepted_sources(gateway: Gateway, camera: Camera, keys: Set[str] = _SOURCE_KEYS) -> Camera:
+    media_dir, sources = gateway.settings.gateway.media_dir, {key: getattr(camera, key) for key in sorted(keys)}
+    accepted = {
+        key: accepted_source(one, media_dir, f"{camera.id}: {key}") for key, one in sources.items() if one is not None
+    }
+    return camera.model_copy(update=accepted)
 
 
 def _remove(session: Session, caller: Caller, row: CameraRow) -> None:
@@ -73,7 +78,7 @@ def add_camera(gateway: Gate, caller: Admin, camera: Annotated[Camera, Body(exam
     with gateway.database.write() as session:
         if session.get(CameraRow, camera.id):
             raise HTTPException(409, f"The id '{camera.id}' is taken.")
-        _save(gateway, session, caller, _with_accepted_source(gateway, camera))
+        _save(gateway, session, caller, _with_accepted_sources(gateway, camera))
         view = camera_view(gateway, session, caller, camera.id)
     gateway.camera_sync.wake()
     return view
@@ -86,19 +91,19 @@ def change_camera(
     id: str,
     patch: Annotated[CameraPatch, Body(examples=[{"zones": [_ZONE]}])],
 ) -> CameraView:
-    """Each key replaces the camera's own value; null inherits again. Operator, but admin for `source` and `site`."""
+    """Each key replaces the camera's own value; null inherits again. Operator, but admin for the sources and `site`."""
     sent = {name: value for name, value in patch if name in patch.model_fields_set}
-    if sent.keys() & {"source", "site"} and not caller.has("admin"):
-        raise HTTPException(403, "Changing `source` or `site` needs the admin role.")
+    if sent.keys() & {*_SOURCE_KEYS, "site"} and not caller.has("admin"):
+        raise HTTPException(403, "Changing `source`, `analysis_source` or `site` needs the admin role.")
     with gateway.database.write() as session:
         row = find(session, caller, CameraRow, id)
         stored = {"id": id, "source": gateway.vault.unseal(row.sealed_source), "site": row.site, "name": row.name}
+        stored |= {"analysis_source": gateway.vault.unseal(row.sealed_analysis_source)}
         merged = stored | {"tags": row.tags} | row.rules | sent
         if merged["source"] is None:
             raise HTTPException(422, "source: it must be set")
         camera = Camera.model_validate({name: value for name, value in merged.items() if value is not None})
-        if "source" in sent:
-            camera = _with_accepted_source(gateway, camera)
+        camera = _with_accepted_sources(gateway, camera, sent.keys() & _SOURCE_KEYS)
         _save(gateway, session, caller, camera, ", ".join(sent))
         view = camera_view(gateway, session, caller, id)
     gateway.camera_sync.wake()
@@ -125,7 +130,7 @@ def apply_cameras(
     for ids in ([site.id for site in batch.sites], [camera.id for camera in batch.cameras]):
         if repeated := [id for id, count in Counter(ids).items() if count > 1]:
             raise HTTPException(422, f"The id '{repeated[0]}' is used twice.")
-    cameras = [_with_accepted_source(gateway, camera) for camera in batch.cameras]
+    cameras = [_with_accepted_sources(gateway, camera) for camera in batch.cameras]
     with gateway.database.write() as session:
         sites = {site.id: put_site(session, caller, site) for site in batch.sites}
         # Loaded at once, and flushed at once, because incidents wait while this transaction runs.

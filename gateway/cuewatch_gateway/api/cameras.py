@@ -35,6 +35,8 @@ class CameraView(View):
     tags: list[str] = Field(examples=[["outdoor"]])
     source: str | None = Field(examples=["rtsp://***@camera.example/live"])
     """Without its login, and only for admins."""
+    analysis_source: str | None
+    """Likewise, the smaller stream that is analysed, if there is one."""
     read_only: bool
     """It comes from the settings file."""
     timezone: str = Field(examples=["Europe/Paris"])
@@ -56,13 +58,15 @@ def _cameras(now_s: float) -> Select[Any]:
 def _view(gateway: Gateway, caller: Caller, row: Row[Any]) -> CameraView:
     camera: CameraRow = row.CameraRow
     rules = camera_rules(gateway.settings, row.SiteRow, camera)
-    source = gateway.vault.unseal(camera.sealed_source) if caller.has("admin") else None
+    sealed = (camera.sealed_source, camera.sealed_analysis_source) if caller.has("admin") else (None, None)
+    source, analysis_source = map(gateway.vault.unseal, sealed)
     return CameraView(
         id=camera.id,
         name=camera.name,
         site=camera.site,
         tags=camera.tags,
         source=source and redacted(source),
+        analysis_source=analysis_source and redacted(analysis_source),
         read_only=camera.from_file,
         timezone=rules.timezone,
         status=row.status,

@@ -3,6 +3,7 @@
 import time
 from typing import Any, Literal
 
+from pydantic import SecretStr
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
@@ -61,16 +62,25 @@ def save_site(session: Session, site: Site, *, from_file: bool = False) -> Chang
     return "changed" if old else "added"
 
 
+def _sealed(vault: Vault, source: SecretStr | None, before: str | None) -> str | None:
+    """Sealing gives other bytes each time, so an unchanged source keeps those that it has."""
+    if source is None:
+        return None
+    return before if vault.unseal(before) == source.get_secret_value() else vault.seal(source.get_secret_value())
+
+
 def save_camera(session: Session, vault: Vault, camera: Camera, *, from_file: bool = False) -> Change:
     old = session.get(CameraRow, camera.id)
-    source = camera.source.get_secret_value()
-    sealed = old.sealed_source if old and vault.unseal(old.sealed_source) == source else vault.seal(source)
+    sealed = {
+        "sealed_source": _sealed(vault, camera.source, old.sealed_source if old else None),
+        "sealed_analysis_source": _sealed(vault, camera.analysis_source, old.sealed_analysis_source if old else None),
+    }
     if old and old.site != camera.site:
         # Those who see only the former site would hear nothing more of it.
         announce_camera(session, old, "removed")
     row = old or CameraRow(id=camera.id, status="connecting", status_since_s=time.time())
     values = {"site": camera.site, "name": camera.name, "tags": list(camera.tags), "rules": own_rules(camera)}
-    if not _assign(row, **values, sealed_source=sealed, from_file=from_file):
+    if not _assign(row, **values, **sealed, from_file=from_file):
         return "unchanged"
     session.add(row)
     change: Change = "changed" if old else "added"

@@ -38,6 +38,7 @@ class CameraRow(Base):
     rules: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """Only what the camera sets itself."""
     sealed_source: Mapped[str]
+    sealed_analysis_source: Mapped[str | None]
     from_file: Mapped[bool] = mapped_column(default=False)
     status: Mapped[str] = mapped_column(default="connecting")
     status_since_s: Mapped[float]

@@ -10,7 +10,7 @@ _TICK_TOLERANCE_S = 0.3
 _FORGOTTEN_AFTER_S = 10.0
 # In shares of the picture: the seconds' digits, how near the top or bottom they are, and the text to their left.
 _DIGITS_WH, _EDGE, _TEXT_WIDTH = (0.1, 0.08), 0.2, 0.3
-_NOWHERE = np.s_[:0, :0]
+_NOWHERE: tuple[slice, slice] = np.s_[:0, :0]
 
 
 class ClockOverlay:

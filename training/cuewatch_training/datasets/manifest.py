@@ -1,4 +1,4 @@
-"""Labelled files, from a manifest (`path,label,group`) or from one folder for each class."""
+"""Labelled files, from a manifest (`path,label,group`), one folder for each class, or UCF-Crime's annotations."""
 
 import csv
 import re
@@ -11,6 +11,7 @@ from typing import Literal
 
 from cuewatch_core.errors import InputError
 from cuewatch_services.pipeline.inputs import sources_in
+from cuewatch_training.datasets.ucf_crime import ANNOTATIONS, Spans, read_annotations
 
 MANIFEST_FILE = "manifest.csv"
 NORMAL = "normal"
@@ -27,10 +28,18 @@ class Example:
     """Files of one camera or recording share it, and are never split between training and testing."""
     source: str
     """The collection that it came from: the manifest's `source` column, or else its top folder."""
+    spans_s: Spans = ()
+    """When a video shows what its label says. Empty if that is not known."""
+
+    def may_show_label(self, start_s: float, end_s: float) -> bool:
+        return not self.spans_s or any(first_s < end_s and start_s < last_s for first_s, last_s in self.spans_s)
 
 
 def load_examples(data: Path, part: Literal["video", "images"]) -> list[Example]:
-    """`data` is a manifest, a folder with one in it or in its subfolder `part`, or class folders."""
+    """`data` is a manifest, a folder with one in it or in its subfolder `part`, class folders, or UCF-Crime."""
+    for file in [data] if data.match(ANNOTATIONS) else sorted(data.glob(ANNOTATIONS)):
+        annotated = read_annotations(file).items()
+        return [Example(path, label, path.stem, "ucf-crime", spans_s) for path, (label, spans_s) in annotated]
     for manifest in (data, data / MANIFEST_FILE, data / part / MANIFEST_FILE):
         if manifest.is_file():
             return _read_manifest(manifest)

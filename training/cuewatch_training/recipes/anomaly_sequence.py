@@ -26,7 +26,8 @@ def _sequences(example: Example, job: Job) -> list[np.ndarray]:
     cutter, random = WindowCutter(), np.random.default_rng(job.seed)
     kept: list[tuple[float, Window]] = []
     for window in filter(None, map(cutter.add, regions_of(example.path, job))):
-        kept = sorted([*kept, (random.random(), window)], key=lambda entry: entry[0])[:_WINDOWS_PER_VIDEO]
+        if example.may_show_label(window[0].time_s, window[-1].time_s):
+            kept = sorted([*kept, (random.random(), window)], key=lambda entry: entry[0])[:_WINDOWS_PER_VIDEO]
     sequences = FrameSequences(job.networks)
     return [sequences.of(window) for _, window in sorted(kept, key=lambda entry: entry[1][0].time_s)]
 

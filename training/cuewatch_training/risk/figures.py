@@ -111,7 +111,7 @@ def delays(outcomes: Sequence[Outcome], onsets: Onsets) -> dict[str, list[float 
     """Seconds from onset to incident, or None for a miss. An incident that ended before the onset is no catch."""
     found: defaultdict[str, list[float | None]] = defaultdict(list)
     for one in outcomes:
-        label, onset_s = one.example.label, onsets.of(one.example.path)
+        label, onset_s = one.example.label, min(one.example.spans_s, default=(onsets.of(one.example.path),))[0]
         if label not in DANGER_LABELS or (onset_s is None and one.playback.duration_s > _TRIMMED_S):
             continue
         if onset_s is None:

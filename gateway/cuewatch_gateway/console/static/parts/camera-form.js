@@ -24,13 +24,9 @@ function idFor(name) {
 export function openCameraForm(camera) {
   const name = h("input", { value: camera?.name, required: !camera, maxlength: 120 });
   const placeholder = camera?.source ?? "rtsp://user:password@192.0.2.10/stream";
-  const source = h("input", {
-    placeholder,
-    required: !camera,
-    autocomplete: "off",
-    autocapitalize: "off",
-    spellcheck: "false",
-  });
+  const asTyped = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
+  const source = h("input", { placeholder, required: !camera, ...asTyped });
+  const subStream = h("input", { value: camera?.analysis_source ?? "", ...asTyped });
   const site = h(
     "select",
     options(
@@ -76,6 +72,8 @@ export function openCameraForm(camera) {
         .filter(Boolean),
     };
     if (may("admin")) Object.assign(body, { site: site.value }, address && { source: address });
+    const small = subStream.value.trim() || null;
+    if (may("admin") && small !== (camera?.analysis_source ?? null)) body.analysis_source = small;
     if (camera) return api("PATCH", `/v1/cameras/${camera.id}`, body);
     const { id } = await api("POST", "/v1/cameras", { id: idFor(body.name), ...body });
     await loadLists();
@@ -93,6 +91,7 @@ export function openCameraForm(camera) {
   const content = [
     field("Name", name),
     may("admin") && [field("Address", source, hint), h("div.row", button("Test connection", test)), outcome],
+    may("admin") && field("Sub-stream", subStream, "Optional. A smaller stream is cheaper to analyse; clips use the one above."),
     may("admin") && state.sites.size > 1 && field("Site", site),
     field("Tags", tags),
   ];

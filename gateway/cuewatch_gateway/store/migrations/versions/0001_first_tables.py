@@ -41,6 +41,7 @@ def upgrade() -> None:
         sa.Column("tags", sa.JSON(), nullable=False),
         sa.Column("rules", sa.JSON(), nullable=False),
         sa.Column("sealed_source", sa.Text(), nullable=False),
+        sa.Column("sealed_analysis_source", sa.Text(), nullable=True),
         sa.Column("from_file", sa.Boolean(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("status_since_s", sa.Double(), nullable=False),
