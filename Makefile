@@ -61,6 +61,7 @@ check-proto: generated
 	diff --exclude __init__.py --exclude __pycache__ build/proto/v1 $(GENERATED)
 
 bench: install $(SAMPLE)
+	$(BIN)/python -m benchmarks.fleet.cost $(SAMPLE)
 	$(BIN)/python benchmarks/scan.py $(SAMPLE) examples/demo.yaml
 
 soak: install tools $(SAMPLE)

@@ -33,10 +33,10 @@ def decode(video: Path) -> tuple[float, float]:
     return duration_s, time.process_time() - started
 
 
-def repeat(video: Path, target: Path) -> Path:
+def repeat(video: Path, target: Path, times: int = REPEATS) -> Path:
     with av.open(target, "w") as output:
         stream, offset = None, 0
-        for _ in range(REPEATS):
+        for _ in range(times):
             with av.open(video) as source:
                 stream = stream or output.add_stream_from_template(source.streams.video[0])
                 for packet in filter(lambda packet: packet.size, source.demux(video=0)):

@@ -54,6 +54,7 @@ def _crowd(pictures: list[np.ndarray], now: int, empty: np.ndarray) -> np.ndarra
 
 
 def write_stream(path: Path, pictures: Iterable[np.ndarray], key_frames_s: int = 2, fps: int = FPS) -> Path:
+    """Sides must be even."""
     random = np.random.default_rng(0)
     with av.open(path, "w", format="mp4") as container:
         rate = {"b": "2M", "maxrate": "2M", "bufsize": "2M"}

@@ -19,6 +19,14 @@ class LinearHead:
     def logits(self, features: np.ndarray) -> np.ndarray:
         return features @ self.weights + self.bias
 
+    def packed(self) -> np.ndarray:
+        """The weights and then the bias, for a file that holds several heads."""
+        return np.append(self.weights, self.bias).astype(np.float32)
+
+    @classmethod
+    def unpacked(cls, packed: np.ndarray) -> "LinearHead":
+        return cls(packed[:-1], float(packed[-1]))
+
     def save(self, path: Path) -> None:
         np.savez(path, weights=self.weights.astype(np.float32), bias=self.bias, threshold=self.threshold)
 

@@ -5,9 +5,9 @@ import pytest
 
 import cuewatch
 from cuewatch_core.cues import CUE_NAMES
-from cuewatch_core.linear import load_head
 from cuewatch_core.settings import Settings
 from cuewatch_services.behaviour.sequence import sequence_logit
+from cuewatch_services.behaviour.violence_model import load_violence_model
 from cuewatch_training.datasets.manifest import load_examples
 from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job, run
@@ -31,12 +31,14 @@ def job(few, networks, tmp_path):
 
 
 def test_trained_heads_score_in_a_scan_exactly_as_in_training(job, few, capsys):
-    from cuewatch_training.behaviour.clips import describe_clip
+    from cuewatch_training.behaviour.clips import add_looks, describe_clip
 
     run("behaviour", "train", job)
     assert "violence, on groups held out" in capsys.readouterr().out
-    head = load_head(job.out / "violence.npz")
-    logit = max(logit for _, logit in describe_clip(few[0], job).logit_series(head))
+    model, clip = load_violence_model(job.out / "violence.npz"), describe_clip(few[0], job)
+    add_looks(clip, model.movement, job)
+    logit = max(logit for _, logit in clip.logit_series(model))
+    assert clip.looks
     result = cuewatch.scan(few[0].path, Settings(defaults={"cues": BEHAVIOUR_ONLY}, models={"weights_dir": job.out}))
     assert result.cue_peaks["violence"] == pytest.approx(1 / (1 + np.exp(-logit)), abs=1e-4)
 

@@ -9,7 +9,7 @@ from cuewatch_core.errors import ModelError
 from cuewatch_core.messages import Frame, Regions
 from cuewatch_core.objects import Objects
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_OFFLINE
-from cuewatch_services.detector.hazards.head import Head
+from cuewatch_services.detector.hazards.head import Head, load_hazard_head
 from cuewatch_services.detector.hazards.patches import GRID
 from cuewatch_services.detector.hazards.reader import HazardReader
 from cuewatch_services.detector.hazards.windows import around_person, closer, cut
@@ -140,5 +140,5 @@ def test_training_marks_the_patches_of_boxes_that_are_mostly_in_view(boxes, insi
 
 def test_damaged_weights_are_refused(tmp_path):
     (tmp_path / "fire.npz").write_bytes(b"PK\x03\x04 cut short")
-    with pytest.raises(ModelError, match="cuewatch train fire"):
-        Head.load(tmp_path / "fire.npz")
+    with pytest.raises(ModelError, match=r"fire\.npz: these are not weights"):
+        load_hazard_head(tmp_path / "fire.npz")

@@ -10,7 +10,7 @@ from cuewatch_core.errors import InputError
 from cuewatch_core.objects import areas, intersections
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.analysis import ModelSettings
-from cuewatch_services.detector.hazards.head import Head
+from cuewatch_services.detector.hazards.head import load_hazard_head
 from cuewatch_services.detector.hazards.patches import describe
 from cuewatch_services.detector.hazards.windows import WHOLE
 from cuewatch_training.datasets.manifest import load_examples
@@ -33,7 +33,7 @@ def test_walkers_show_neither(walkers_video):
 
 @pytest.mark.parametrize("name", ["weapon", "fire"])
 def test_spots_lie_on_the_labelled_boxes(data, networks, name):
-    head = Head.load(networks.weights(f"{name}.npz"))
+    head = load_hazard_head(networks.weights(f"{name}.npz"))
     paths = [example.path for example in load_examples(data, "images") if example.label == name][:10]
     spots = [head.spot(describe(networks, read_pictures(path)[0], WHOLE), WHOLE) for path in paths]
     # A spot marks the telling part of a thing, not its outline.
@@ -66,7 +66,7 @@ def test_too_few_groups_are_refused(data, tmp_path, networks):
 def test_thirty_pictures_teach_a_head_to_find_fire_in_a_new_video(data, tmp_path, networks, walkers):
     job = fire_job(data, tmp_path, networks, range(FOLDS))
     run("fire", "train", job)
-    head = Head.load(job.out / "fire.npz")
+    head = load_hazard_head(job.out / "fire.npz")
     flames = read_pictures(data / "video/fire/sajjad_fire4.mp4", count=1)[0]
     burning, calm = (
         head.probability(head.spot(describe(networks, rgb, WHOLE), WHOLE).logit) for rgb in (flames, walkers[0])

@@ -77,5 +77,5 @@ def test_a_scene_scores_the_same_alone_and_in_a_batch(fusion):
 
 def test_damaged_weights_are_named(tmp_path):
     (tmp_path / FUSION_FILE).write_bytes(b"PK\x03\x04 cut short")
-    with pytest.raises(ModelError, match=r"fusion\.npz: not weights that `cuewatch train fusion` wrote"):
+    with pytest.raises(ModelError, match=r"fusion\.npz: these are not weights that `cuewatch train` wrote"):
         read_weights(tmp_path / FUSION_FILE)

@@ -4,7 +4,7 @@ import pytest
 
 from cuewatch_core.errors import InputError
 from cuewatch_core.settings import Settings
-from cuewatch_services.scene.crash_model import CrashModel
+from cuewatch_services.scene.crash_model import load_crash_model
 from cuewatch_training import out_of_fold
 from cuewatch_training.datasets.detrac import load_sequences
 from cuewatch_training.datasets.manifest import load_examples
@@ -83,7 +83,7 @@ def test_crash_training_writes_a_model_and_scores_for_every_clip(data, tmp_path,
     manifest.write_text("path,label,group\n" + "".join(f"{one.path},{one.label},{one.group}\n" for one in few))
     job = job_for(manifest, tmp_path, networks)
     run("crash", "train", job)
-    assert 0 < CrashModel.load(job.out / "crash.npz").threshold < 1
+    assert 0 < load_crash_model(job.out / "crash.npz").threshold < 1
     assert set(out_of_fold.load_all(job)["crash"].series) == {one.path.resolve() for one in few}
 
 

@@ -1,11 +1,12 @@
 """Describes the movement in one spot: statistics of its optical flow, and what an image network makes of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from cuewatch_core.motion import DenseFlow, difference_stack, grey_stack
+from cuewatch_core.motion import DenseFlow, difference_stack
 from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.objects import iou
 from cuewatch_core.pictures import resized, size_of
@@ -32,6 +33,7 @@ class Description:
     """(spots, 4), in fractions of the picture."""
     features: np.ndarray
     """(spots, features)"""
+    spots: Sequence[Spot] = ()
 
 
 class Describer:
@@ -46,13 +48,12 @@ class Describer:
         for spot in spots:
             greys = spot.greys(window, _CROP_SIDE)[..., :: -1 if mirrored else 1]
             measured.append(np.concatenate([self._flow_statistics(greys, interval_s), _company(spot)]))
-            views += [grey_stack(greys, middle) for middle in middles]
             views += [difference_stack(greys, middle - 1) for middle in middles]
         # The root keeps a few strong channels from drowning the others.
-        seen = np.sqrt(self._backbone(np.stack(views))[0].clip(0)).reshape(len(spots), 2, len(middles), -1).mean(axis=2)
-        features = np.hstack([measured, seen.reshape(len(spots), -1)]).astype(np.float32)
+        seen = np.sqrt(self._backbone(np.stack(views))[0].clip(0)).reshape(len(spots), len(middles), -1).mean(axis=1)
+        features = np.hstack([measured, seen]).astype(np.float32)
         xyxy = np.array([spot.xyxy for spot in spots]) / np.tile(size_of(window[0].grey), 2)
-        return Description(window[-1].time_s, xyxy, features)
+        return Description(window[-1].time_s, xyxy, features, spots)
 
     def _flow_statistics(self, greys: np.ndarray, interval_s: float) -> np.ndarray:
         """Speeds are in sides of the spot a second, so near and far people compare."""

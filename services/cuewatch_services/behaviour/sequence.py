@@ -9,6 +9,7 @@ from scipy.special import expit, softmax
 from cuewatch_core.cues import nothing, scored
 from cuewatch_core.messages import Regions
 from cuewatch_core.networks.store import Networks, NetworkSpec
+from cuewatch_core.networks.weights import read_once
 from cuewatch_core.pictures import resized
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.behaviour.windows import WINDOW_S, Window, WindowCutter
@@ -60,9 +61,15 @@ def sequence_logit(weights: Mapping[str, np.ndarray], sequence: np.ndarray) -> f
     return float(dense("decide", dense("hidden", attended).clip(0))[0])
 
 
+@read_once
+def _load_weights(path: Path) -> dict[str, np.ndarray]:
+    with np.load(path) as arrays:
+        return dict(arrays)
+
+
 class SequenceReader:
     def __init__(self, weights_file: Path, networks: Networks) -> None:
-        self._weights = dict(np.load(weights_file))
+        self._weights = _load_weights(weights_file)
         self._cutter = WindowCutter()
         self._sequences = FrameSequences(networks)
         self._cue, self._scored_s = nothing("anomaly"), 0.0

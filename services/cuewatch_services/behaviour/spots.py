@@ -10,7 +10,7 @@ from cuewatch_core.objects import centre_of, intersections
 from cuewatch_core.pictures import size_of, to_pixels
 from cuewatch_services.behaviour.windows import Window
 
-MAX_SPOTS = 3
+MAX_SPOTS = 2
 _SIDE_IN_HEIGHTS = 1.5
 _MIN_SIDE_PX = 48
 
@@ -30,11 +30,19 @@ class Spot:
         return np.concatenate([self.centre_xy - self.side_px / 2, self.centre_xy + self.side_px / 2])
 
     def greys(self, window: Window, out_side: int) -> np.ndarray:
-        """(t, out_side, out_side), steadied against the camera's own movement."""
-        drift = np.cumsum([moment.camera_shift_xy for moment in window], axis=0)
-        centres = self.centre_xy + drift - drift[len(window) // 2]
-        pairs = zip(window, centres, strict=True)
+        """(t, out_side, out_side)"""
+        pairs = zip(window, self._centres(window), strict=True)
         return np.stack([square_crop(moment.grey, centre, self.side_px, out_side) for moment, centre in pairs])
+
+    def colours(self, window: Window, chosen: list[int], out_side: int) -> np.ndarray:
+        """(chosen, out_side, out_side, 3)"""
+        centres = self._centres(window)
+        return np.stack([square_crop(window[index].rgb, centres[index], self.side_px, out_side) for index in chosen])
+
+    def _centres(self, window: Window) -> np.ndarray:
+        """Steadied against the camera's own movement."""
+        drift = np.cumsum([moment.camera_shift_xy for moment in window], axis=0)
+        return self.centre_xy + drift - drift[len(window) // 2]
 
 
 def _agitation_map(window: Window) -> np.ndarray:

@@ -1,13 +1,11 @@
 """Which fusion and which suspicion coefficients are in use. Training marks a model so only if it beat its baseline."""
 
-import zipfile
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.networks.weights import read_once
 from cuewatch_services.discriminator.band import Fusion
@@ -32,8 +30,5 @@ def modulation_in_use(networks: Networks) -> Modulation | None:
 
 @read_once
 def read_weights(path: Path) -> Mapping[str, np.ndarray]:
-    try:
-        with np.load(path) as arrays:
-            return {name: arrays[name] for name in (IN_USE, *arrays)}
-    except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
-        raise ModelError(f"{path}: not weights that `cuewatch train {path.stem}` wrote") from None
+    with np.load(path) as arrays:
+        return {name: arrays[name] for name in (IN_USE, *arrays)}

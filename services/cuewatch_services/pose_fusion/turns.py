@@ -11,6 +11,8 @@ from cuewatch_core.pictures import to_pixels
 
 _SAVED_UP_S = 1.5
 _LOOKS_AT_A_STILL = 16
+# A person shorter than this shows little, so a look at them counts double.
+_FAR_PX = 112
 
 
 class Turns:
@@ -33,8 +35,9 @@ class Turns:
         boxes_px = to_pixels(persons.xyxy, frame.rgb)
         lengths_px = (boxes_px[:, 2:] - boxes_px[:, :2]).max(axis=1)
         order = np.lexsort((-lengths_px, [self._last_looks[key] for key in persons.track_ids.tolist()]))
-        allowed = _LOOKS_AT_A_STILL if frame.still else int(self._allowance)
-        chosen = persons[order[lengths_px[order] >= self._min_length_px][:allowed]]
-        self._allowance -= len(chosen)
+        allowed = _LOOKS_AT_A_STILL if frame.still else max(int(self._allowance), 0)
+        rows = order[lengths_px[order] >= self._min_length_px][:allowed]
+        chosen = persons[rows]
+        self._allowance -= len(chosen) + np.count_nonzero(lengths_px[rows] < _FAR_PX)
         self._last_looks |= {key: next(self._looks) for key in chosen.track_ids.tolist()}
         return chosen

@@ -10,7 +10,7 @@ from cuewatch_core.messages import Regions
 from cuewatch_core.motion import grey_stack
 from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.v1.cues_pb2 import Cue
-from cuewatch_services.scene.crash_model import Confirmation, CrashModel
+from cuewatch_services.scene.crash_model import Confirmation, CrashModel, load_crash_model
 from cuewatch_services.scene.paths import path_features
 from cuewatch_services.scene.sites import PICTURES, Site, SiteFinder
 
@@ -69,6 +69,6 @@ class CrashReader:
 
 CRASH = ReaderKind(
     ("crash",),
-    make=lambda rules, networks: CrashReader(CrashModel.load(networks.weights(WEIGHTS_FILE)), networks),
+    make=lambda rules, networks: CrashReader(load_crash_model(networks.weights(WEIGHTS_FILE)), networks),
     networks=lambda rules: (LOOKS,),
 )

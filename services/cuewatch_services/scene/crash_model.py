@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from cuewatch_core.linear import LinearHead
 from cuewatch_core.messages import STEP_S
+from cuewatch_core.networks.weights import read_once
 
 # Below this logit a vehicle's paths are plainly ordinary, and the network is not asked.
 _ORDINARY = -2.0
@@ -35,14 +36,15 @@ class CrashModel:
         return float(expit(self.slope * evidence + self.offset))
 
     def save(self, path: Path) -> None:
-        paths, looks = (np.append(head.weights, head.bias).astype(np.float32) for head in (self.paths, self.looks))
-        np.savez(path, paths=paths, looks=looks, calibration=[self.slope, self.offset, self.threshold])
+        calibration = [self.slope, self.offset, self.threshold]
+        np.savez(path, paths=self.paths.packed(), looks=self.looks.packed(), calibration=calibration)
 
-    @classmethod
-    def load(cls, path: Path) -> "CrashModel":
-        with np.load(path) as arrays:
-            paths, looks = (LinearHead(arrays[name][:-1], float(arrays[name][-1])) for name in ("paths", "looks"))
-            return cls(paths, looks, *arrays["calibration"].tolist())
+
+@read_once
+def load_crash_model(path: Path) -> CrashModel:
+    with np.load(path) as arrays:
+        paths, looks = (LinearHead.unpacked(arrays[name]) for name in ("paths", "looks"))
+        return CrashModel(paths, looks, *arrays["calibration"].tolist())
 
 
 class Confirmation:

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from cuewatch_core.cues import CueName
 from cuewatch_core.errors import InputError
-from cuewatch_services.detector.hazards.head import Head
+from cuewatch_services.detector.hazards.head import Head, load_hazard_head
 from cuewatch_training import out_of_fold
 from cuewatch_training.datasets.manifest import NORMAL
 from cuewatch_training.hazards.fitting import fit
@@ -64,7 +64,7 @@ def train_head(job: Job, name: CueName, channels: int) -> None:
 
 
 def evaluate_head(job: Job, name: CueName) -> None:
-    heads = [Head.load(job.networks.weights(f"{name}.npz"))] * FOLDS
+    heads = [load_hazard_head(job.networks.weights(f"{name}.npz"))] * FOLDS
     items = load_items(job, name)
     results = score(name, items + frames_as_stills(items), heads, job.networks)
     caution = "These figures flatter the weights if they were trained on these files.\n"

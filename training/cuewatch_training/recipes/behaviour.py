@@ -1,6 +1,7 @@
-"""`cuewatch train behaviour`: the `violence` and `anomaly` heads."""
+"""`cuewatch train behaviour`: the `violence` and `anomaly` models."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from rich.console import Console
@@ -8,19 +9,18 @@ from rich.progress import track
 from scipy.special import expit
 
 from cuewatch_core.cues import CueName
-from cuewatch_core.linear import load_head
+from cuewatch_core.linear import LinearHead, load_head
+from cuewatch_services.behaviour.violence_model import ViolenceModel, load_violence_model
 from cuewatch_training import out_of_fold
-from cuewatch_training.behaviour.clips import Clip, describe_clip
+from cuewatch_training.behaviour.clips import Clip, add_looks, describe_clip
 from cuewatch_training.behaviour.figures import print_figures
 from cuewatch_training.behaviour.labels import anomaly_truth, violence_truth
-from cuewatch_training.behaviour.validation import cross_validate
+from cuewatch_training.behaviour.validation import validate_anomaly, validate_violence
 from cuewatch_training.datasets.manifest import load_examples
 from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job
 
 _TRUTHS: dict[CueName, Callable[[str], bool | None]] = {"violence": violence_truth, "anomaly": anomaly_truth}
-# The share of normal clips that may reach the threshold. `anomaly` has none: it only adds context.
-_FALSE_POSITIVE_RATES = {"violence": 0.015}
 
 
 def _clips(job: Job) -> list[Clip]:
@@ -28,12 +28,17 @@ def _clips(job: Job) -> list[Clip]:
     return [describe_clip(example, job) for example in track(examples, "Reading videos", console=Console(stderr=True))]
 
 
+def _add_looks(clips: Sequence[Clip], job: Job, movements: Sequence[LinearHead]) -> None:
+    for clip, movement in zip(track(clips, "Looking closer", console=Console(stderr=True)), movements, strict=True):
+        add_looks(clip, movement, job)
+
+
 def train(job: Job) -> None:
     clips = _clips(job)
     examples = [clip.example for clip in clips]
-    for name, truth_of in _TRUTHS.items():
-        validated = cross_validate(clips, truth_of, job.seed, _FALSE_POSITIVE_RATES.get(name))
-        validated.head.save(job.out / f"{name}.npz")
+    both = validate_violence(clips, job.seed, partial(_add_looks, clips, job)), validate_anomaly(clips, job.seed)
+    for (name, truth_of), validated in zip(_TRUTHS.items(), both, strict=True):
+        validated.model.save(job.out / f"{name}.npz")
         series = {example.path: steps for example, steps in zip(examples, validated.series, strict=True)}
         out_of_fold.save(job, name, series, validated.thresholds)
         thresholds = np.array([validated.thresholds[fold_of(example.group, job.seed)] for example in examples])
@@ -44,9 +49,10 @@ def train(job: Job) -> None:
 
 def evaluate(job: Job) -> None:
     """The weights in use. The figures mean something only on footage that they were not trained on."""
-    clips = _clips(job)
-    for name, truth_of in _TRUTHS.items():
-        head = load_head(job.networks.weights(f"{name}.npz"))
-        peaks = expit([max(logit for _, logit in clip.logit_series(head)) for clip in clips])
-        alarms = peaks >= head.threshold if head.threshold else None
+    clips, violence = _clips(job), load_violence_model(job.networks.weights("violence.npz"))
+    _add_looks(clips, job, [violence.movement] * len(clips))
+    both: list[ViolenceModel | LinearHead] = [violence, load_head(job.networks.weights("anomaly.npz"))]
+    for (name, truth_of), model in zip(_TRUTHS.items(), both, strict=True):
+        peaks = expit([max(logit for _, logit in clip.logit_series(model)) for clip in clips])
+        alarms = peaks >= model.threshold if model.threshold else None
         print_figures(name, [clip.example for clip in clips], truth_of, peaks, alarms)

@@ -2,13 +2,11 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
-from zipfile import BadZipFile
 
 import cv2
 import numpy as np
 
-from cuewatch_core.errors import ModelError
+from cuewatch_core.networks.weights import read_once
 from cuewatch_services.detector.hazards.windows import Window, from_window
 
 TOP_PATCHES = 3
@@ -37,14 +35,6 @@ class Head:
     still_threshold: float = 0.5
     video_threshold: float = 0.5
 
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        try:
-            with np.load(path) as arrays:
-                return cls(**{name: array if array.ndim else array.item() for name, array in arrays.items()})
-        except (OSError, EOFError, ValueError, TypeError, BadZipFile):
-            raise ModelError(f"{path}: these are not weights that `cuewatch train {path.stem}` wrote") from None
-
     def save(self, path: Path) -> None:
         np.savez(path, **asdict(self))
 
@@ -59,3 +49,9 @@ class Head:
         x, y, width, height, _ = boxes[blobs.flat[logits.argmax()]] / len(patches)
         xyxy = from_window(np.array([x, y, x + width, y + height]), window)
         return Spot(float(np.sort(logits)[-TOP_PATCHES:].mean()), xyxy)
+
+
+@read_once
+def load_hazard_head(path: Path) -> Head:
+    with np.load(path) as arrays:
+        return Head(**{name: array if array.ndim else array.item() for name, array in arrays.items()})

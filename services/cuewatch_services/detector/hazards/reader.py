@@ -13,7 +13,7 @@ from cuewatch_core.networks.store import Networks
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_OFFLINE
 from cuewatch_core.v1.cues_pb2 import Cue
-from cuewatch_services.detector.hazards.head import Head
+from cuewatch_services.detector.hazards.head import Head, load_hazard_head
 from cuewatch_services.detector.hazards.patches import BACKBONE, describe
 from cuewatch_services.detector.hazards.watch import SEARCHES, WHOLE_EVERY_S, Watch
 from cuewatch_services.detector.hazards.windows import Window
@@ -54,7 +54,7 @@ class HazardReader:
 
 
 def _make(rules: Rules, networks: Networks) -> HazardReader:
-    heads = {name: Head.load(networks.weights(f"{name}.npz")) for name in NAMES if rules.cue(name).enabled}
+    heads = {name: load_hazard_head(networks.weights(f"{name}.npz")) for name in NAMES if rules.cue(name).enabled}
     return HazardReader(heads, partial(describe, networks))
 
 

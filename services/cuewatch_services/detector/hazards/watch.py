@@ -21,6 +21,8 @@ Look = Callable[[Window], np.ndarray]
 
 WHOLE_EVERY_S = 2.0
 _PERSON_EVERY_S = 1.0
+# While nobody is taller than this, only a long gun could show, and the whole picture shows that nearly as well.
+_FAR_PIXELS, _FAR_PERSON_EVERY_S = 112, 3.0
 _PERSONS_IN_A_STILL = 3
 # On a smaller person a handgun covers three or four pixels.
 _MIN_PERSON_PIXELS = 64
@@ -121,7 +123,9 @@ class Watch:
         now_s = regions.frame.time_s
         persons = self._persons(regions, rgb)
         boxes = dict(zip(persons.track_ids.tolist(), persons.xyxy, strict=True))
-        person_is_due = is_due(max(self._person_seen_s.values(), default=-math.inf), _PERSON_EVERY_S, now_s)
+        is_near = any((xyxy[3] - xyxy[1]) * len(rgb) >= _FAR_PIXELS for xyxy in persons.xyxy[:1])
+        last_s = max(self._person_seen_s.values(), default=-math.inf)
+        person_is_due = is_due(last_s, _PERSON_EVERY_S if is_near else _FAR_PERSON_EVERY_S, now_s)
         # The picture that opens the motion gate shows only the start of a flare-up, so the next is looked at too.
         just_woke = not self._search.is_carried and 0 < now_s - self._woke_s < 1.5 * STEP_S
         targets = [_THE_PICTURE] if whole_is_due or just_woke else []

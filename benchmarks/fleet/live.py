@@ -1,0 +1,100 @@
+"""`cuewatch serve` on 16 RTSP cameras, one busy to three idle, and then on twice as many as it can serve.
+
+python -m benchmarks.fleet.live out/vtest.avi [--minutes 10]
+
+Delay is from a frame's time to its risk reaching an event client. The RTSP server and the cameras share the cores.
+"""
+
+import argparse
+import math
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import psutil
+from prometheus_client.parser import text_string_to_metric_families
+
+from benchmarks.fleet.footage import Footage
+from cuewatch_core.cores import usable_cores
+from tests.gateway.harness import parse_events
+from tests.gateway.process import Serve
+from tests.support.rtsp import RtspServer
+
+CAMERAS, FEW, STREAMS_OF_A_KIND = 16, 4, 4
+SETTLE_S, OVERLOAD_S = 20, 40
+
+
+def kind_of(number: int) -> str:
+    return "idle" if number % 4 else "busy"
+
+
+class Fleet:
+    def __init__(self, serve: Serve, urls: dict[str, list[str]]) -> None:
+        self._serve, self._urls = serve, urls
+        self._process = psutil.Process(serve.process.pid)
+        self._count = 0
+
+    def grow_to(self, count: int) -> None:
+        for number in range(self._count, count):
+            source = self._urls[kind_of(number)][number // 4 % STREAMS_OF_A_KIND]
+            self._serve.client.post("/v1/cameras", json={"id": f"c{number}", "source": source}).raise_for_status()
+        self._count = count
+        time.sleep(SETTLE_S)
+
+    def watch(self, seconds: float) -> tuple[float, float]:
+        """Prints what happened, and returns the cores and the peak megabytes that it took."""
+        dropped, delays, heard, peak_mb = self._dropped(), defaultdict(list), set(), 0.0
+        ends_s = time.time() + seconds
+        self._process.cpu_percent()
+        with self._serve.client.stream("GET", "/v1/events") as response:
+            for event in parse_events(response):
+                if (now_s := time.time()) > ends_s:
+                    break
+                if event.event == "risk" and event.data["risk"] is not None:
+                    heard.add(camera_id := event.data["camera_id"])
+                    judged_s = datetime.fromisoformat(event.data["time"]).timestamp()
+                    delays[kind_of(int(camera_id[1:]))].append(now_s - judged_s)
+                    peak_mb = max(peak_mb, self._process.memory_info().rss / 1e6)
+        cores = self._process.cpu_percent() / 100
+        lags = ", ".join(f"{kind} {np.quantile(all_s, 0.95):.2f} s" for kind, all_s in sorted(delays.items()))
+        longest_s = max(map(max, delays.values()))
+        print(
+            f"{self._count} cameras for {seconds:.0f} s: {len(heard)} served on {cores:.2f} cores in {peak_mb:.0f} MB;"
+        )
+        print(f"  p95 delay {lags}, longest {longest_s:.1f} s; {self._dropped() - dropped:.0f} dropped", flush=True)
+        return cores, peak_mb
+
+    def _dropped(self) -> float:
+        families = text_string_to_metric_families(self._serve.client.get("/metrics").raise_for_status().text)
+        return sum(one.value for family in families for one in family.samples if "dropped_frames" in one.name)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sample", type=Path)
+    parser.add_argument("--minutes", type=float, default=10)
+    options = parser.parse_args()
+    footage, urls = Footage(options.sample, options.sample.parent / "bench"), defaultdict(list)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        rtsp = stack.enter_context(RtspServer(folder))
+        for number in range(STREAMS_OF_A_KIND):
+            for kind in ("busy", "idle"):
+                urls[kind].append(stack.enter_context(rtsp.camera(f"{kind}-{number}", footage.path(kind))))
+            time.sleep(1.3)
+        fleet = Fleet(stack.enter_context(Serve(folder, {})), urls)
+        fleet.grow_to(FEW)
+        _, few_mb = fleet.watch(SETTLE_S)
+        fleet.grow_to(CAMERAS)
+        cores, all_mb = fleet.watch(60 * options.minutes)
+        print(f"  {(all_mb - few_mb) / (CAMERAS - FEW):.0f} MB for each further camera")
+        fleet.grow_to(4 * math.ceil(2 * CAMERAS * usable_cores() / cores / 4))
+        fleet.watch(OVERLOAD_S)
+
+
+if __name__ == "__main__":
+    main()

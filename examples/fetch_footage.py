@@ -1,0 +1,66 @@
+"""Adds the videos in `more_footage.csv` to a data folder, as the shipped weights had them.
+
+python examples/fetch_footage.py DATA
+
+Most state no terms. They are for training and measuring, not for passing on.
+"""
+
+import csv
+import sys
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+from urllib.parse import quote
+from urllib.request import urlretrieve
+
+import av
+from rich.progress import track
+
+from cuewatch_core.pictures import fitted_wh
+
+ADDRESS = "https://raw.githubusercontent.com/{repository}/{commit}/{file}"
+LONGEST_SIDE, FPS = 640, 15
+
+
+def shrink(source: Path, target: Path, start_s: float, duration_s: float) -> None:
+    with av.open(source, metadata_errors="replace") as original, av.open(target, "w", format="mp4") as output:
+        stream = original.streams.video[0]
+        fps = stream.average_rate or stream.guessed_rate
+        every = max(1, round(fps / FPS))
+        rate = Fraction(fps / every).limit_denominator(1001)
+        encoder = output.add_stream("libx264", rate, options={"preset": "veryfast", "crf": "23"})
+        encoder.width, encoder.height = (side & ~1 for side in fitted_wh((stream.width, stream.height), LONGEST_SIDE))
+        frames = islice(original.decode(stream), round(start_s * fps), round((start_s + duration_s) * fps), every)
+        for frame in frames:
+            planes = frame.reformat(encoder.width, encoder.height, "yuv420p", interpolation="AREA").to_ndarray()
+            output.mux(encoder.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
+        output.mux(encoder.encode())
+
+
+def main(data: Path, address: str = ADDRESS) -> None:
+    manifest = data / "video" / "manifest.csv"
+    with Path(__file__).with_name("more_footage.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    with manifest.open(encoding="utf-8-sig", newline="") as file:
+        reader = csv.DictReader(file)
+        listed, columns = {row["path"] for row in reader}, reader.fieldnames
+    for row in track([row for row in rows if row["path"] not in listed], "Fetching"):
+        target = manifest.parent / row["path"]
+        target.parent.mkdir(exist_ok=True)
+        original = target.with_suffix(".original")
+        try:
+            urlretrieve(address.format_map({key: quote(value) for key, value in row.items()}), original)
+            shrink(original, target, float(row["start_s"]), float(row["duration_s"]))
+        except (OSError, av.FFmpegError) as error:
+            print(f"{row['path']} is left out: {error}", file=sys.stderr)
+            target.unlink(missing_ok=True)
+            continue
+        finally:
+            original.unlink(missing_ok=True)
+        with manifest.open("a", encoding="utf-8", newline="") as file:
+            file.write("" if manifest.read_bytes().endswith(b"\n") else "\n")
+            csv.DictWriter(file, columns, extrasaction="ignore").writerow(row)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
