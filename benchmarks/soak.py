@@ -77,6 +77,12 @@ def play_round(client: httpx.Client, rtsp: RtspServer, footage: Path, visitor: s
     client.get("/metrics").raise_for_status()
 
 
+def usage_of(process: psutil.Process) -> Usage:
+    """Without mapped files, such as the models: the kernel drops their pages when it likes, which could hide a leak."""
+    memory = process.memory_info()
+    return Usage((memory.rss - getattr(memory, "shared", 0)) / 1e6, process.num_threads(), process.num_fds())
+
+
 def growth(usages: list[Usage]) -> Usage:
     """From the second quarter to the last, by lowest values: caches fill at first, and a busy spell is a spike."""
     quarter = len(usages) // 4
@@ -102,7 +108,7 @@ def main() -> None:
         for minute in range(1, options.minutes + 1):
             play_round(serve.client, rtsp, footage, f"visitor-{minute}")
             time.sleep(max(0.0, started_s + minute * ROUND_S - time.monotonic()))
-            usages.append(now := Usage(process.memory_info().rss / 1e6, process.num_threads(), process.num_fds()))
+            usages.append(now := usage_of(process))
             cores = process.cpu_percent() / 100
             print(f"{minute:6}{now.memory_mb:11.1f}{now.threads:9}{now.handles:9}{cores:7.2f}", flush=True)
         incidents, log = serve.items("/v1/incidents"), serve.log.read_text(encoding="utf-8")
