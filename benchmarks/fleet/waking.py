@@ -44,7 +44,7 @@ def main(data: Path) -> None:
             pairs = [[opened_s(video, still_s, Path(folder)) for still_s in (0, STILL_S)] for video in videos]
             plain, woken = (sum(pair[column] is not None for pair in pairs) for column in (0, 1))
             added_s = max((late - soon for soon, late in pairs if soon is not None and late is not None), default=0)
-            print(f"| {label} | {len(pairs)} | {plain} | {woken} | {added_s:.1f} s |", flush=True)
+            print(f"| {label} | {len(pairs)} | {plain} | {woken} | {max(added_s, 0):.1f} s |", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from cuewatch_core.objects import Objects
 from cuewatch_core.pictures import size_of
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_services.pipeline.wiring import camera_config
-from cuewatch_services.pose_fusion.layers import dcnn_logits, layers_in
+from cuewatch_services.pose_fusion.layers import dcnn_logits, layers_in, resnet_logits
 from cuewatch_services.pose_fusion.readers import READERS
 from cuewatch_training.datasets.fer2013 import SPLITS, load_faces
 from cuewatch_training.recipes import Job, run
@@ -66,6 +66,22 @@ def test_the_service_computes_what_torch_does():
     assert wanted.std(axis=0).mean() > 0.01
     ours = dcnn_logits(layers_in(layer_arrays(network)), faces.permute(0, 2, 3, 1).numpy())
     assert ours == pytest.approx(wanted, abs=0.002)
+
+
+@pytest.mark.slow
+def test_the_shipped_design_computes_in_numpy_what_it_does_in_torch():
+    import torch
+
+    from cuewatch_training.convolutional import layer_arrays
+    from cuewatch_training.face_network import face_network
+
+    torch.manual_seed(0)
+    network, faces = face_network().eval(), torch.randn(2, 1, 96, 96)
+    with torch.no_grad():
+        wanted = network(faces).flatten(1).numpy()
+    ours = resnet_logits(layers_in(layer_arrays(network)), faces.permute(0, 2, 3, 1).numpy())
+    assert ours == pytest.approx(wanted, abs=0.002)
+    assert np.ptp(wanted) > 0.05
 
 
 @pytest.mark.slow

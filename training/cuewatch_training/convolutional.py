@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
+import openvino
 import torch
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models.efficientnet import MBConv, MBConvConfig
@@ -40,16 +41,21 @@ def fit(
     epochs: int,
     rate: float,
     seed: int,
+    bf16: bool = False,
 ) -> None:
-    """`loss_of` gets the logits (n, classes) of a batch, and its rows."""
+    """`loss_of` gets the logits (n, classes) of a batch, and its rows. `bf16` holds where the processor has it."""
+    bf16 = bf16 and "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     batches = math.ceil(len(rows) / _BATCH)
     optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs * batches)
     random = np.random.default_rng(seed)
+    network.train()
     for _ in range(epochs):
         for batch in np.array_split(random.permutation(rows), batches):
             optimiser.zero_grad()
-            loss_of(network(inputs_of(batch)).flatten(1), batch).backward()
+            with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+                logits = network(inputs_of(batch))
+            loss_of(logits.flatten(1).float(), batch).backward()
             optimiser.step()
             schedule.step()
     network.eval()

@@ -18,11 +18,12 @@ from cuewatch_core.pictures import to_pixels
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.pose_fusion.crops import square_around
 from cuewatch_services.pose_fusion.faces import FACE_NETWORK, FaceReader
-from cuewatch_services.pose_fusion.layers import Layer, dcnn_logits, layers_in
+from cuewatch_services.pose_fusion.layers import Layer, load_layers, resnet_logits
 
 WEIGHTS_FILE = "expression.npz"
 EXPRESSIONS = ("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral")
 FACE_SIDE = 48
+INPUT_SIDE = 96
 _ALARMING = [EXPRESSIONS.index(name) for name in ("anger", "disgust", "fear")]
 _FACE_MARGIN = 1.1
 _MIN_FACE_PX = 32
@@ -30,21 +31,20 @@ _KEPT_S = 2.0
 
 
 def standardised(greys: np.ndarray) -> np.ndarray:
-    """Faces (n, 48, 48) with equal brightness and contrast."""
+    """Faces (n, side, side) with equal brightness and contrast."""
     values = greys.astype(np.float32)
     return (values - values.mean(axis=(1, 2), keepdims=True)) / (values.std(axis=(1, 2), keepdims=True) + 4)
 
 
 def expression_chances(layers: Sequence[Layer], greys: np.ndarray) -> np.ndarray:
-    """(n, 7), from each face and its mirror image."""
-    faces = standardised(greys)[..., None]
-    return softmax((dcnn_logits(layers, faces) + dcnn_logits(layers, faces[:, :, ::-1])) / 2, axis=1)
+    """(n, 7), from each face (48, 48) and its mirror image."""
+    faces = standardised(np.stack([cv2.resize(grey, (INPUT_SIDE, INPUT_SIDE)) for grey in greys]))[..., None]
+    return softmax((resnet_logits(layers, faces) + resnet_logits(layers, faces[:, :, ::-1])) / 2, axis=1)
 
 
 class ExpressionReader:
     def __init__(self, networks: Networks) -> None:
-        with np.load(networks.weights(WEIGHTS_FILE)) as arrays:
-            self._layers = layers_in(arrays)
+        self._layers = load_layers(networks.weights(WEIGHTS_FILE))
         self._faces = FaceReader(networks)
         self._recent: dict[float, float] = {}
 
