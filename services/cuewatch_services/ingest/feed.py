@@ -17,6 +17,7 @@ from cuewatch_services.ingest.sampler import Sampler
 from cuewatch_services.ingest.tape import Codec, Tape
 
 OFFLINE_AFTER_S = 6.0
+_MAX_BEHIND_S = 8.0
 
 
 class Feed:
@@ -102,6 +103,9 @@ class Feed:
                 return False
             # A stream that resumes after offline steps is behind them: reconnect, which sets its clock anew.
             if picture.time_s < self._sampler.latest_s - OFFLINE_AFTER_S / 2:
+                return False
+            # A camera whose timestamps run slow would fall behind until its risk never arrived in time.
+            if picture.time_s < time.time() - _MAX_BEHIND_S:
                 return False
             self._heard_at, self.latest = time.monotonic(), picture
             self._connections[0].failure = None

@@ -28,7 +28,7 @@ class Codec:
     @classmethod
     def of(cls, stream: av.VideoStream) -> Self:
         context = stream.codec_context
-        size_wh, fps = (context.width, context.height), float(stream.average_rate or stream.guessed_rate or 0)
+        size_wh, fps = (context.width, context.height), float(stream.guessed_rate or stream.average_rate or 0)
         is_avi = stream.container.format.name == "avi"
         return cls(context.name, context.extradata, size_wh, context.pix_fmt, stream.time_base, fps, is_avi)
 
