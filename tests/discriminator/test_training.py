@@ -76,7 +76,7 @@ def test_fad_learns_that_two_cues_matter_only_together():
     evidence = made_up_evidence(1200, np.random.default_rng(0))
     truth = (evidence[:, ROW["person"], VALUE] > 0) & (evidence[:, ROW["posture"], VALUE] > 0.2)
     tokens = evidence[..., :STRENGTH]
-    weights = fitting.fit_fad(Rows(tokens[:800], truth[:800].astype(float), np.full(800, 1 / 800)), seed=0, steps=150)
+    weights = fitting.fit_fad(Rows(tokens[:800], truth[:800].astype(float), np.full(800, 1 / 800)), seed=0)
     assert auc(truth[800:], fad(weights, tokens[800:])) > 0.88
 
 

@@ -91,7 +91,7 @@ def test_crash_training_writes_a_model_and_scores_for_every_clip(data, tmp_path,
 def test_the_graph_trains_on_detrac_alone(data, tmp_path, networks, capsys):
     pictures = read_pictures(data / "video/road/crash_choque1.mp4", count=2)
     for name in ("MVI_1", "MVI_2", "MVI_3"):
-        write_sequence(tmp_path / "detrac", [BOX.format(105, 150, 160, 85) + VAN] * 2, pictures, name)
+        write_sequence(tmp_path / "detrac", [BOX.format(130, 171, 154, 80) + VAN] * 2, pictures, name)
     job = job_for(tmp_path / "detrac", tmp_path, networks)
     run("scene", "train", job)
     assert "detector: vehicles 3, class_accuracy 0.0" in capsys.readouterr().out

@@ -8,8 +8,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 
 from cuewatch_core.networks.store import Network
+from cuewatch_services.discriminator.noisy_or import noisy_or
 
 LAYERS, HEADS, WIDTH = 4, 8, 32
 HEAD_WIDTHS = (128, 64)
@@ -29,7 +31,8 @@ def fad_logits(
     padded = array(np.concatenate([np.zeros((len(tokens), 1, 2)), tokens[:, rows]], axis=1).astype(np.float32))
     positions = np.concatenate([[0], rows + 1])
     logits = network(padded)[0] if network else transformer_logits(weights, padded, positions, tanh)
-    return logits[:, 0]
+    # There is little footage to learn from, so the transformer starts from what the noisy-OR knows already.
+    return logits[:, 0] + weights["skip.matrix"] * array(logit(noisy_or(tokens)).astype(np.float32))
 
 
 def transformer_logits(weights: Mapping[str, Any], padded: Any, positions: np.ndarray, tanh: Any) -> Any:

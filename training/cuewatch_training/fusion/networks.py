@@ -23,15 +23,16 @@ class MonotoneFad(nn.Module):
         shapes = {"token": (2, WIDTH), "head0": (WIDTH, HEAD_WIDTHS[0]), "head1": HEAD_WIDTHS}
         shapes["score"] = (HEAD_WIDTHS[1], 1)
         start = {"type": 2.5 * torch.randn(_POSITIONS, WIDTH), "volume.matrix": torch.randn(HEADS, _POSITIONS) - 0.5}
+        start["skip.matrix"] = torch.zeros(1)
         for layer in range(LAYERS):
             shapes |= {f"{layer}.qkv": (WIDTH, 3 * WIDTH), f"{layer}.out": (WIDTH, WIDTH)}
             shapes |= {f"{layer}.up": (WIDTH, 2 * WIDTH), f"{layer}.down": (2 * WIDTH, WIDTH)}
             start[f"{layer}.attention"] = torch.full((HEADS, 1, 1), -1.5 * _SLOWER)
         for name, (inputs, outputs) in shapes.items():
             # Matrices are learned as logarithms. Positive weights add up instead of cancelling, so they start small.
-            gain = 0.15 if name.endswith(("out", "down")) else 2.0 if name == "token" else 0.6
+            gain = 0.15 if name.endswith(("out", "down", "score")) else 2.0 if name == "token" else 0.6
             start[f"{name}.matrix"] = torch.randn(inputs, outputs) + np.log(gain / inputs) - 0.5
-            start[f"{name}.bias"] = torch.full((outputs,), -1.5 * _SLOWER if name == "score" else 0.0)
+            start[f"{name}.bias"] = torch.zeros(outputs)
         self._names = list(start)
         self.learned = nn.ParameterList(start.values())
 
