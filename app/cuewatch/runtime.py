@@ -18,7 +18,7 @@ from cuewatch_core.settings.analysis import ModelSettings
 from cuewatch_services.pipeline.wiring import required_networks
 
 
-def open_networks(settings: Settings) -> Networks:
+def open_networks(settings: Settings, streams: int = 1) -> Networks:
     """Compiled networks are kept, so scanning again with the same settings starts at once."""
     if not structlog.is_configured():
         # The default prints to stdout, where results go, and its tracebacks show local variables, passwords included.
@@ -33,12 +33,12 @@ def open_networks(settings: Settings) -> Networks:
         from cuewatch_core.networks.triton import TritonNetworks
 
         return TritonNetworks(settings.cluster.triton, settings.models)
-    return _networks(settings.models, tuple(required_networks(settings)))
+    return _networks(settings.models, tuple(required_networks(settings)), streams)
 
 
 @lru_cache(maxsize=1)
-def _networks(settings: ModelSettings, required: tuple[NetworkSpec, ...]) -> LocalNetworks:
-    return LocalNetworks(settings, lambda asked: export_missing(settings, (asked, *required)))
+def _networks(settings: ModelSettings, required: tuple[NetworkSpec, ...], streams: int) -> LocalNetworks:
+    return LocalNetworks(settings, lambda asked: export_missing(settings, (asked, *required)), streams)
 
 
 def export_missing(settings: ModelSettings, specs: Sequence[NetworkSpec]) -> None:

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from cuewatch.runtime import open_networks
 from cuewatch.serving_analyst import BackgroundAnalyst
+from cuewatch_core.cores import analysis_workers
 from cuewatch_core.errors import CuewatchError, SettingsError
 from cuewatch_core.settings import Settings
 from cuewatch_gateway.gateway import Gateway
@@ -27,7 +28,7 @@ def serve_until_stopped(settings: Settings, data_dir: Path, port: int) -> None:
         listener = stack.enter_context(listen(settings.gateway.host, port))
         admin_key = _configured_key(settings, listener)
         stack.enter_context(_sole_use(data_dir))
-        networks = open_networks(settings)
+        networks = open_networks(settings, streams=analysis_workers())
         gateway = stack.enter_context(closing(Gateway(settings, data_dir.resolve())))
         gateway.watchdog.interrupt_all()
         pipeline = stack.enter_context(

@@ -20,6 +20,7 @@ UNDER_A_QUOTA = 'mount -t tmpfs none /sys/fs/cgroup && echo 100000 100000 > /sys
 COUNT_THREADS = """
 import openvino, threading
 from cuewatch.runtime import open_networks
+from cuewatch_core.cores import analysis_workers
 from cuewatch_core.settings import Settings
 from cuewatch_services.pipeline.live import LivePipeline
 
@@ -30,7 +31,7 @@ def compile_and_tell(*arguments):
     return model
 openvino.Core.compile_model = compile_and_tell
 
-LivePipeline(Settings(), open_networks(Settings()), None, print)
+LivePipeline(Settings(), open_networks(Settings(), analysis_workers()), None, print)
 print(sum(thread.name == "analysis" for thread in threading.enumerate()))
 """
 

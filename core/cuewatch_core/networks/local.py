@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import openvino
 
-from cuewatch_core.cores import analysis_workers, inference_threads
+from cuewatch_core.cores import inference_threads
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.store import METADATA_FILE, MODEL_FILE, ModelStore, NetworkSpec
 from cuewatch_core.settings.analysis import ModelSettings
@@ -32,8 +32,8 @@ def compile_options(settings: ModelSettings) -> dict[str, Any]:
 
 
 class OpenVinoNetwork:
-    def __init__(self, folder: Path, settings: ModelSettings) -> None:
-        streams, threads = analysis_workers(), settings.threads or inference_threads()
+    def __init__(self, folder: Path, settings: ModelSettings, streams: int = 1) -> None:
+        threads = settings.threads or inference_threads()
         config = compile_options(settings) | {"NUM_STREAMS": streams, "INFERENCE_NUM_THREADS": streams * threads}
         if os.access(folder.parent, os.W_OK):
             # Loading the compiled form is several times quicker than compiling.
@@ -59,8 +59,9 @@ class OpenVinoNetwork:
 class LocalNetworks:
     """Thread-safe. Compiles each network when it is first asked for."""
 
-    def __init__(self, settings: ModelSettings, prepare: Callable[[NetworkSpec], None]) -> None:
-        """`prepare` adds a missing network to the store."""
+    def __init__(self, settings: ModelSettings, prepare: Callable[[NetworkSpec], None], streams: int = 1) -> None:
+        """`prepare` adds a missing network to the store. Each serves `streams` callers at once, which costs memory."""
+        self._streams = streams
         self._settings = settings
         self._store = ModelStore(settings)
         self._prepare = prepare
@@ -74,7 +75,7 @@ class LocalNetworks:
                 if not self._store.has(spec):
                     with self._preparing:
                         self._prepare(spec)
-                self._loaded[spec] = OpenVinoNetwork(self._store.folder(spec), self._settings)
+                self._loaded[spec] = OpenVinoNetwork(self._store.folder(spec), self._settings, self._streams)
             return self._loaded[spec]
 
     def weights(self, file_name: str) -> Path:
