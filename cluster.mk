@@ -1,7 +1,7 @@
 # The services in processes of their own, on a real Kafka, Triton and Postgres. Linux x86-64; needs micromamba.
 CLUSTER_CONFIG ?= examples/demo.yaml
 
-.PHONY: cluster-tools cluster test-cluster test-cluster-parts
+.PHONY: cluster-tools cluster test-cluster
 
 cluster-tools: install tools
 	PYTHON=$(BIN)/python .ci/install-cluster-tools $(TOOLS)
@@ -11,7 +11,3 @@ cluster: cluster-tools
 
 test-cluster: cluster-tools
 	$(BIN)/python -m pytest tests/cluster
-
-# The rest play cameras in real time, and need two cores to themselves.
-test-cluster-parts: cluster-tools
-	$(BIN)/python -m pytest tests/cluster --ignore-glob '*/test_system*' --ignore tests/cluster/test_local.py
