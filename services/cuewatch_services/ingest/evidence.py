@@ -22,6 +22,7 @@ from cuewatch_services.ingest.tape import KEPT_S, Run, Tape
 MARGIN_S = 5.0
 # Analysis can lag the tape by a few seconds, and the clip's start must still be on it.
 LONGEST_CLIP_S = KEPT_S - 10.0
+_PICTURES_KEPT_S = 8.0
 
 log = structlog.get_logger()
 
@@ -76,6 +77,9 @@ class EvidenceService:
             camera.first_s = message.time_s if camera.first_s is None else camera.first_s
             if message.rgb is not None and message.closes_step:
                 camera.pictures.append((message.time_s, message.rgb))
+                # A still camera's pictures come seconds apart, and would otherwise be kept for a minute.
+                while len(camera.pictures) > 2 and camera.pictures[0][0] < message.time_s - _PICTURES_KEPT_S:
+                    camera.pictures.popleft()
             self._cut_due_clips(camera, ended=False)
         else:
             case = camera.cases.setdefault(message.id, _Case(message, clipped=camera.still))
