@@ -20,6 +20,8 @@ from cuewatch_services.detector.zones import blanked
 
 # In a picture that does not change: the longest wait while a track is in doubt, and the longest wait of all.
 _SETTLING_S, _UNCHANGED_S = 10.0, 60.0
+# New settings make new readers, which believe in a person only after several detections.
+_DETECTIONS_FOR_NEW_READERS = 3
 
 
 @dataclass
@@ -29,6 +31,7 @@ class _Camera:
     detected_s: float = -math.inf
     moved_s: float = -math.inf
     was_moving: bool = False
+    owed_detections: int = 0
     novelty: Novelty = field(default_factory=Novelty)
 
 
@@ -62,7 +65,8 @@ class DetectorService:
             self._cameras.pop(config.camera_id, None)
             return
         rules = Rules.model_validate_json(config.rules_json)
-        self._cameras.setdefault(config.camera_id, _Camera(rules, Tracker(self._finder.min_score))).rules = rules
+        camera = self._cameras.setdefault(config.camera_id, _Camera(rules, Tracker(self._finder.min_score)))
+        camera.rules, camera.owed_detections = rules, _DETECTIONS_FOR_NEW_READERS
 
     def _regions(self, camera: _Camera, frame: Frame) -> Regions:
         if frame.rgb is None:
@@ -73,7 +77,7 @@ class DetectorService:
             rgb = blanked(rgb, ignored)
         camera.tracker.carry(rgb, frame.time_s)
         if detect := self._is_due(camera, frame, rgb):
-            camera.detected_s = frame.time_s
+            camera.detected_s, camera.owed_detections = frame.time_s, max(camera.owed_detections - 1, 0)
             camera.tracker.correct(rgb, self._finder.find(rgb))
         return Regions(replace(frame, rgb=rgb), camera.tracker.objects, detect)
 
@@ -85,4 +89,4 @@ class DetectorService:
             return woke or waited_s >= self._interval_s
         is_new = camera.novelty.admits(rgb, moving=False) or camera.detected_s <= camera.moved_s
         is_settling = not camera.tracker.is_settled and frame.time_s - camera.moved_s <= _SETTLING_S
-        return is_new or is_settling or waited_s >= _UNCHANGED_S
+        return is_new or is_settling or camera.owed_detections > 0 or waited_s >= _UNCHANGED_S
