@@ -11,6 +11,7 @@ from cuewatch_core.networks.store import ModelStore, NetworkSpec
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.analysis import ModelSettings
 from cuewatch_services.pipeline.wiring import required_networks
+from cuewatch_services.pose_fusion.faces import FACE_NETWORK
 
 SPEC = NetworkSpec("any", "publisher/model")
 KILLED_EXPORT = """
@@ -56,3 +57,31 @@ def test_loading_networks_at_once_leaves_the_locale_alone(networks):
     with ThreadPoolExecutor(len(folders)) as pool:
         list(pool.map(lambda folder: OpenVinoNetwork(folder, ModelSettings()), folders))
     assert locale.setlocale(locale.LC_ALL) == before
+
+
+FIRST_CALLS_AT_ONCE = """
+import sys, threading
+import numpy as np
+from cuewatch_core.networks.local import OpenVinoNetwork
+from cuewatch_core.settings.analysis import ModelSettings
+from pathlib import Path
+
+network, together = OpenVinoNetwork(Path(sys.argv[1]), ModelSettings(), streams=2), threading.Barrier(2)
+sys.setswitchinterval(1e-6)
+
+def call():
+    picture = np.zeros((1, 192, 192, 3), np.uint8)
+    together.wait()
+    network(picture)
+
+threading.Thread(target=call).start()
+call()
+"""
+
+
+@pytest.mark.slow
+def test_the_first_inferences_of_two_threads_do_not_deadlock(networks):
+    networks.load(FACE_NETWORK)
+    for _ in range(8):
+        command = [sys.executable, "-c", FIRST_CALLS_AT_ONCE, ModelStore(ModelSettings()).folder(FACE_NETWORK)]
+        assert subprocess.run(command, timeout=60, check=False).returncode == 0

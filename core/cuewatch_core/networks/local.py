@@ -5,6 +5,7 @@ import os
 import queue
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,9 @@ from cuewatch_core.settings.analysis import ModelSettings
 # OpenVINO sets the whole process's locale to "C" while it compiles, and then puts back what it found. Two compilations
 # at once would leave "C", and with it ASCII as the encoding of every file and pipe.
 _COMPILING = threading.Lock()
+# Its Python binding builds tables on first use, holding a C++ lock while it waits for Python's. A second thread that
+# arrived then would hold Python's while it waited for the other, and the whole process would stop.
+_FIRST_CALL = threading.Lock()
 
 
 def compile_options(settings: ModelSettings) -> dict[str, Any]:
@@ -47,11 +51,15 @@ class OpenVinoNetwork:
         self._requests: queue.LifoQueue[openvino.InferRequest] = queue.LifoQueue()
         for _ in range(streams):
             self._requests.put(model.create_infer_request())
+        self._has_run = False
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         request = self._requests.get()
         try:
-            return list(request.infer(inputs, share_inputs=False).to_tuple())
+            with nullcontext() if self._has_run else _FIRST_CALL:
+                outputs = list(request.infer(inputs, share_inputs=False).to_tuple())
+            self._has_run = True
+            return outputs
         finally:
             self._requests.put(request)
 
