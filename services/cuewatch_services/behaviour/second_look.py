@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_services.behaviour.features import MEASURED_FEATURES, Description
-from cuewatch_services.behaviour.windows import Window
+from cuewatch_services.behaviour.windows import Window, spread_over
 
 _SIDE, _PICTURES = 160, 8
 VIDEO_NETWORK = NetworkSpec(
@@ -20,7 +20,7 @@ VIDEO_NETWORK = NetworkSpec(
 def look_features(networks: Networks, window: Window, description: Description, row: int) -> np.ndarray:
     """How much more the spot is like the words for a fight than those for daily life, its measurements, its meaning."""
     network = networks.load(VIDEO_NETWORK)
-    chosen = np.linspace(0, len(window) - 1, _PICTURES).round().astype(int).tolist()
+    chosen = spread_over(window, _PICTURES)
     meaning, likeness = network(description.spots[row].colours(window, chosen, _SIDE).reshape(1, -1, _SIDE, 3))
     violent, ordinary = np.split(likeness[0], [network.metadata["violent_captions"]])
     by_words = logsumexp(violent) - logsumexp(ordinary)

@@ -12,7 +12,7 @@ from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.networks.weights import read_once
 from cuewatch_core.pictures import resized
 from cuewatch_core.v1.cues_pb2 import Cue
-from cuewatch_services.behaviour.windows import WINDOW_S, Window, WindowCutter
+from cuewatch_services.behaviour.windows import WINDOW_S, Window, WindowCutter, spread_over
 
 WEIGHTS_FILE = "anomaly_sequence.npz"
 SEQUENCE_LENGTH = 16
@@ -31,7 +31,7 @@ class FrameSequences:
 
     def of(self, window: Window) -> np.ndarray:
         """(16, 2048)"""
-        chosen = [window[index] for index in np.linspace(0, len(window) - 1, SEQUENCE_LENGTH).round().astype(int)]
+        chosen = [window[index] for index in spread_over(window, SEQUENCE_LENGTH)]
         self._known = {time_s: features for time_s, features in self._known.items() if time_s >= window[0].time_s}
         for moment in chosen:
             if moment.time_s not in self._known:

@@ -33,6 +33,11 @@ class Moment:
 Window = list[Moment]
 
 
+def spread_over(window: Window, count: int) -> list[int]:
+    """The indices of `count` evenly spaced moments. In a short window some repeat."""
+    return np.linspace(0, len(window) - 1, count).round().astype(int).tolist()
+
+
 class WindowCutter:
     def __init__(self) -> None:
         self._flow = DenseFlow()

@@ -115,9 +115,8 @@ class Decoder:
         yield from dozer.drain()
 
     def _is_behind(self, key: av.Packet) -> bool:
-        if self._lag is None or key.pts is None or key.time_base is None:
-            return False
-        return self._lag.must_skip(float(key.pts * key.time_base), time.monotonic())
+        stamp_s = self._codec.seconds(key.pts)
+        return self._lag is not None and stamp_s is not None and self._lag.must_skip(stamp_s, time.monotonic())
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         context = self._stream.codec_context

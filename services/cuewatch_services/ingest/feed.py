@@ -90,8 +90,7 @@ class Feed:
         clock = FrameClock(time.time(), codec.fps, live=True)
         for packet in container.demux(stream):
             if packet.size:
-                ticks, tick_s = packet.dts, packet.time_base
-                time_s = clock.tick(None if ticks is None or tick_s is None else float(ticks * tick_s))
+                time_s = clock.tick(codec.seconds(packet.dts))
                 if not is_live(self.source):
                     self._stopped.wait(time_s - time.time())
                 self.tape.record(packet, codec, time_s)

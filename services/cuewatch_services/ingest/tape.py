@@ -33,7 +33,9 @@ class Codec:
         return cls(context.name, context.extradata, size_wh, context.pix_fmt, stream.time_base, fps, is_avi)
 
     def stamp_s(self, frame: av.VideoFrame) -> float | None:
-        ticks = frame.dts if self.timed_by_dts else frame.pts
+        return self.seconds(frame.dts if self.timed_by_dts else frame.pts)
+
+    def seconds(self, ticks: int | None) -> float | None:
         return None if ticks is None or self.time_base is None else float(ticks * self.time_base)
 
     def new_decoder(self) -> av.VideoCodecContext:
