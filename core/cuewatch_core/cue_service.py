@@ -10,7 +10,7 @@ from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.objects import Objects
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.v1.cameras_pb2 import CameraConfig
-from cuewatch_core.v1.cues_pb2 import Cue, CueReport
+from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING, Cue, CueReport
 
 
 class CueReader(Protocol):
@@ -83,12 +83,15 @@ class CueService:
             del self._cameras[frame.camera_id]
         if frame.closes_step:
             cues = [cue for reader in camera.readers for cue in reader.cues()]
+            cues = [cue for cue in cues if camera.rules.cue(cue.name).is_on(frame.time_s, camera.rules.timezone)]
+            faults = frame.faults | {cue.detail for cue in cues if cue.state == CUE_STATE_MISSING and cue.detail}
             width, height = frame.source_wh
             yield CueReport(
                 camera_id=frame.camera_id,
                 service=self.name,
                 time_s=frame.time_s,
-                cues=[cue for cue in cues if camera.rules.cue(cue.name).is_on(frame.time_s, camera.rules.timezone)],
+                cues=cues,
+                faults=sorted(faults),
                 status=frame.status,
                 last=frame.last,
                 aspect_ratio=width / height if height else 0.0,

@@ -1,9 +1,10 @@
 """The vocabulary of cues and risk levels, and builders for cue messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
-from cuewatch_core.v1.cues_pb2 import CUE_STATE_NOTHING, CUE_STATE_VALUE, Box, Cue, Sighting
+from cuewatch_core.faults import Fault
+from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING, CUE_STATE_NOTHING, CUE_STATE_VALUE, Box, Cue, Sighting
 
 CueName = Literal[
     "person", "vehicle", "face", "weapon", "fire", "prompt", "violence", "crash",
@@ -32,6 +33,24 @@ def scored(
 def nothing(name: CueName) -> Cue:
     """A cue whose gate found nothing to look at."""
     return Cue(name=name, state=CUE_STATE_NOTHING)
+
+
+def missing(name: CueName, fault: Fault) -> Cue:
+    """A cue that cannot work just now. Its report then carries the fault."""
+    return Cue(name=name, state=CUE_STATE_MISSING, detail=fault.name)
+
+
+def strongest_of(name: CueName, instances: Sequence[Cue]) -> Cue:
+    """One cue for the readings of several zones or prompts. Each is a danger of its own, named by its `detail`."""
+    if not instances:
+        return nothing(name)
+    best = max(instances, key=lambda cue: cue.score)
+    # A person who stands in two zones is one sighting.
+    shown = [cue for cue in instances if cue is best or cue.score >= cue.threshold]
+    sightings = {seen.SerializeToString(): seen for cue in shown for seen in cue.sightings}.values()
+    whole = scored(name, best.score, threshold=best.threshold, sightings=sightings, detail=best.detail)
+    whole.instances.extend(instances)
+    return whole
 
 
 def sighting(label: str, score: float, xyxy: Iterable[float], track_id: int = 0) -> Sighting:

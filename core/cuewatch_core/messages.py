@@ -38,6 +38,8 @@ class Frame:
     """How many pictures the source has given so far, sampled or not."""
     source_wh: tuple[int, int] = (0, 0)
     """The upright size before shrinking."""
+    faults: frozenset[str] = frozenset()
+    """Names from `cuewatch_core.faults`. Each service passes them on, and may add its own."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,11 @@ PrintableText = Annotated[str, BeforeValidator(lambda text: text.encode(errors="
 
 class ScanIncident(BaseModel):
     kind: str
-    """The cue that contributes most at the peak."""
+    """The danger's cue."""
+    zone: str | None = None
+    """The zone's name, for a kind that has zones."""
+    prompt: str | None = None
+    """The `watch_for` text, for the kind `prompt`."""
     start_s: float
     end_s: float
     peak_risk: float

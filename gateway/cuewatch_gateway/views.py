@@ -74,6 +74,8 @@ class RiskView(View):
     camera_id: CameraId
     site: SiteId
     status: Status
+    faults: list[str] = Field(default=[], examples=[["overloaded"]])
+    """Why the status is `degraded`."""
     time: datetime | None
     expires_at: datetime | None
     risk: RiskValue | None
@@ -97,7 +99,12 @@ class IncidentView(View):
     site: SiteId
     state: IncidentState
     kind: str = Field(examples=["violence"])
+    zone: str | None = None
+    """The zone's name, for a kind that has zones."""
+    prompt: str | None = None
+    """The `watch_for` text, for the kind `prompt`."""
     dangers: list[str] = Field(examples=[["violence"]])
+    """Holds `kind`. Only an incident that was opened by version 0.1 can hold more."""
     started_at: datetime
     ended_at: datetime | None
     peak_at: datetime

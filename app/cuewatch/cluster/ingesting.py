@@ -18,6 +18,7 @@ from cuewatch_core.cluster.publisher import Publisher
 from cuewatch_core.cluster.topics import EVIDENCE, FRAMES
 from cuewatch_core.evidence_store import EvidenceFolder, EvidenceStore, StorageError
 from cuewatch_core.messages import Frame
+from cuewatch_core.settings import Rules
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_core.v1 import incidents_pb2 as pb
 from cuewatch_core.v1.cameras_pb2 import CameraConfig
@@ -70,7 +71,8 @@ class Ingesting:
         source = self._vault.unseal(watched.sealed_source) if watched else None
         analysis_source = self._vault.unseal(watched.sealed_analysis_source) if watched else None
         known = self._cameras.get(camera_id)
-        if known and (known.feed.source, known.feed.analysis_source) != (source, analysis_source):
+        rules = Rules.model_validate_json(watched.config.rules_json) if watched else Rules()
+        if known and not known.feed.fits(source, analysis_source, rules):
             self._release(camera_id)
         if watched is None:
             return
@@ -78,7 +80,7 @@ class Ingesting:
             log.error("this camera's source was sealed under another gateway.secret_key", camera=camera_id)
             return
         if camera_id not in self._cameras:
-            feed = Feed(camera_id, source, self._settings, partial(self._enqueue, camera_id), analysis_source)
+            feed = Feed(camera_id, source, self._settings, partial(self._enqueue, camera_id), analysis_source, rules)
             self._cameras[camera_id] = _Camera(feed)
             with self._evidence_lock:
                 self._evidence.attach(camera_id, feed.tape)

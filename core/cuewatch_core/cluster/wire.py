@@ -63,6 +63,7 @@ def pack_frame(frame: Frame, jpeg: bytes | None = None) -> internal_pb2.Frame:
         number=frame.number,
         source_width=frame.source_wh[0],
         source_height=frame.source_wh[1],
+        faults=sorted(frame.faults),
     )
 
 
@@ -88,6 +89,7 @@ def unpack_frame(packed: internal_pb2.Frame) -> Frame:
         status=packed.status,
         number=packed.number,
         source_wh=(packed.source_width, packed.source_height),
+        faults=frozenset(packed.faults),
     )
 
 

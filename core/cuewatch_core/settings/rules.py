@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field, field_validator, model_validator
@@ -57,9 +58,19 @@ _OFF = CueRule(enabled=False)
 _OFF_BY_DEFAULT = ("expression",)
 
 
+class Tls(Section):
+    """How an `rtsps://`, `rtmps://` or `https://` camera is recognised. By default, by the system's authorities."""
+
+    ca_file: Path | None = None
+    fingerprint: str | None = None
+
+
 class Rules(Section):
     timezone: TimeZone = "UTC"
     """The clock that `active` hours are read on."""
+    rotate: Literal[0, 90, 180, 270] = 0
+    """Degrees clockwise that turn the camera's picture upright."""
+    tls: Tls = Tls()
     zones: tuple[Zone, ...] = Field(default=(), max_length=64)
     cues: dict[CueName, CueRule] = Field(default_factory=dict)
     watch_for: tuple[Annotated[str, Field(min_length=1, max_length=200)], ...] = Field(default=(), max_length=16)

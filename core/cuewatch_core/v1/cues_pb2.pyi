@@ -91,7 +91,7 @@ class Suspicion(_message.Message):
     def __init__(self, trend: _Optional[float] = ..., spans: _Optional[_Iterable[_Union[SuspicionSpan, _Mapping]]] = ..., actions: _Optional[_Iterable[_Union[Action, _Mapping]]] = ...) -> None: ...
 
 class Cue(_message.Message):
-    __slots__ = ("name", "state", "score", "threshold", "sightings", "detail", "suspicion")
+    __slots__ = ("name", "state", "score", "threshold", "sightings", "detail", "suspicion", "instances")
     NAME_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
@@ -99,6 +99,7 @@ class Cue(_message.Message):
     SIGHTINGS_FIELD_NUMBER: _ClassVar[int]
     DETAIL_FIELD_NUMBER: _ClassVar[int]
     SUSPICION_FIELD_NUMBER: _ClassVar[int]
+    INSTANCES_FIELD_NUMBER: _ClassVar[int]
     name: str
     state: CueState
     score: float
@@ -106,10 +107,11 @@ class Cue(_message.Message):
     sightings: _containers.RepeatedCompositeFieldContainer[Sighting]
     detail: str
     suspicion: Suspicion
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[CueState, str]] = ..., score: _Optional[float] = ..., threshold: _Optional[float] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., detail: _Optional[str] = ..., suspicion: _Optional[_Union[Suspicion, _Mapping]] = ...) -> None: ...
+    instances: _containers.RepeatedCompositeFieldContainer[Cue]
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[CueState, str]] = ..., score: _Optional[float] = ..., threshold: _Optional[float] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., detail: _Optional[str] = ..., suspicion: _Optional[_Union[Suspicion, _Mapping]] = ..., instances: _Optional[_Iterable[_Union[Cue, _Mapping]]] = ...) -> None: ...
 
 class CueReport(_message.Message):
-    __slots__ = ("camera_id", "service", "time_s", "cues", "status", "last", "aspect_ratio")
+    __slots__ = ("camera_id", "service", "time_s", "cues", "status", "last", "aspect_ratio", "faults")
     CAMERA_ID_FIELD_NUMBER: _ClassVar[int]
     SERVICE_FIELD_NUMBER: _ClassVar[int]
     TIME_S_FIELD_NUMBER: _ClassVar[int]
@@ -117,6 +119,7 @@ class CueReport(_message.Message):
     STATUS_FIELD_NUMBER: _ClassVar[int]
     LAST_FIELD_NUMBER: _ClassVar[int]
     ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    FAULTS_FIELD_NUMBER: _ClassVar[int]
     camera_id: str
     service: str
     time_s: float
@@ -124,4 +127,5 @@ class CueReport(_message.Message):
     status: _cameras_pb2.CameraStatus
     last: bool
     aspect_ratio: float
-    def __init__(self, camera_id: _Optional[str] = ..., service: _Optional[str] = ..., time_s: _Optional[float] = ..., cues: _Optional[_Iterable[_Union[Cue, _Mapping]]] = ..., status: _Optional[_Union[_cameras_pb2.CameraStatus, str]] = ..., last: _Optional[bool] = ..., aspect_ratio: _Optional[float] = ...) -> None: ...
+    faults: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, camera_id: _Optional[str] = ..., service: _Optional[str] = ..., time_s: _Optional[float] = ..., cues: _Optional[_Iterable[_Union[Cue, _Mapping]]] = ..., status: _Optional[_Union[_cameras_pb2.CameraStatus, str]] = ..., last: _Optional[bool] = ..., aspect_ratio: _Optional[float] = ..., faults: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -68,7 +68,7 @@ class Review(_message.Message):
     def __init__(self, verdict: _Optional[bool] = ..., reviewed_s: _Optional[float] = ...) -> None: ...
 
 class Incident(_message.Message):
-    __slots__ = ("id", "revision", "camera_id", "site", "state", "kind", "start_s", "end_s", "peak_s", "peak_risk", "baseline", "contributions", "summary", "cues", "dangers", "interactions", "review", "moments")
+    __slots__ = ("id", "revision", "camera_id", "site", "state", "kind", "start_s", "end_s", "peak_s", "peak_risk", "baseline", "contributions", "summary", "cues", "dangers", "interactions", "review", "moments", "zone", "prompt")
     class ContributionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -94,6 +94,8 @@ class Incident(_message.Message):
     INTERACTIONS_FIELD_NUMBER: _ClassVar[int]
     REVIEW_FIELD_NUMBER: _ClassVar[int]
     MOMENTS_FIELD_NUMBER: _ClassVar[int]
+    ZONE_FIELD_NUMBER: _ClassVar[int]
+    PROMPT_FIELD_NUMBER: _ClassVar[int]
     id: str
     revision: int
     camera_id: str
@@ -112,7 +114,9 @@ class Incident(_message.Message):
     interactions: _containers.RepeatedCompositeFieldContainer[Interaction]
     review: Review
     moments: _containers.RepeatedCompositeFieldContainer[DangerMoment]
-    def __init__(self, id: _Optional[str] = ..., revision: _Optional[int] = ..., camera_id: _Optional[str] = ..., site: _Optional[str] = ..., state: _Optional[_Union[IncidentState, str]] = ..., kind: _Optional[str] = ..., start_s: _Optional[float] = ..., end_s: _Optional[float] = ..., peak_s: _Optional[float] = ..., peak_risk: _Optional[float] = ..., baseline: _Optional[float] = ..., contributions: _Optional[_Mapping[str, float]] = ..., summary: _Optional[str] = ..., cues: _Optional[_Iterable[_Union[_cues_pb2.Cue, _Mapping]]] = ..., dangers: _Optional[_Iterable[str]] = ..., interactions: _Optional[_Iterable[_Union[Interaction, _Mapping]]] = ..., review: _Optional[_Union[Review, _Mapping]] = ..., moments: _Optional[_Iterable[_Union[DangerMoment, _Mapping]]] = ...) -> None: ...
+    zone: str
+    prompt: str
+    def __init__(self, id: _Optional[str] = ..., revision: _Optional[int] = ..., camera_id: _Optional[str] = ..., site: _Optional[str] = ..., state: _Optional[_Union[IncidentState, str]] = ..., kind: _Optional[str] = ..., start_s: _Optional[float] = ..., end_s: _Optional[float] = ..., peak_s: _Optional[float] = ..., peak_risk: _Optional[float] = ..., baseline: _Optional[float] = ..., contributions: _Optional[_Mapping[str, float]] = ..., summary: _Optional[str] = ..., cues: _Optional[_Iterable[_Union[_cues_pb2.Cue, _Mapping]]] = ..., dangers: _Optional[_Iterable[str]] = ..., interactions: _Optional[_Iterable[_Union[Interaction, _Mapping]]] = ..., review: _Optional[_Union[Review, _Mapping]] = ..., moments: _Optional[_Iterable[_Union[DangerMoment, _Mapping]]] = ..., zone: _Optional[str] = ..., prompt: _Optional[str] = ...) -> None: ...
 
 class Evidence(_message.Message):
     __slots__ = ("incident_id", "camera_id", "kind", "state", "key")

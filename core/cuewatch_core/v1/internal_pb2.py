@@ -27,7 +27,7 @@ from cuewatch_core.v1 import cues_pb2 as cuewatch_dot_v1_dot_cues__pb2
 from cuewatch_core.v1 import incidents_pb2 as cuewatch_dot_v1_dot_incidents__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63uewatch/v1/internal.proto\x12\x0b\x63uewatch.v1\x1a\x19\x63uewatch/v1/cameras.proto\x1a\x16\x63uewatch/v1/cues.proto\x1a\x1b\x63uewatch/v1/incidents.proto\"\xfe\x01\n\x05\x46rame\x12\x11\n\tcamera_id\x18\x01 \x01(\t\x12\x0e\n\x06time_s\x18\x02 \x01(\x01\x12\x0c\n\x04jpeg\x18\x03 \x01(\x0c\x12\x0e\n\x06moving\x18\x04 \x01(\x08\x12\x13\n\x0b\x63loses_step\x18\x05 \x01(\x08\x12)\n\x06status\x18\x06 \x01(\x0e\x32\x19.cuewatch.v1.CameraStatus\x12\x0e\n\x06number\x18\x07 \x01(\x04\x12\x14\n\x0csource_width\x18\x08 \x01(\r\x12\x15\n\rsource_height\x18\t \x01(\r\x12%\n\x06tracks\x18\n \x03(\x0b\x32\x15.cuewatch.v1.Sighting\x12\x10\n\x08\x64\x65tected\x18\x0b \x01(\x08\"q\n\rWatchedCamera\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.cuewatch.v1.CameraConfig\x12\x15\n\rsealed_source\x18\x02 \x01(\t\x12\x1e\n\x16sealed_analysis_source\x18\x03 \x01(\t\"\x8b\x01\n\x0b\x43\x61meraState\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.cuewatch.v1.CameraConfig\x12\x10\n\x08snapshot\x18\x02 \x01(\x0c\x12\x13\n\x0bnext_offset\x18\x03 \x01(\x03\x12*\n\x0bunpublished\x18\x04 \x03(\x0b\x32\x15.cuewatch.v1.Incidentb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63uewatch/v1/internal.proto\x12\x0b\x63uewatch.v1\x1a\x19\x63uewatch/v1/cameras.proto\x1a\x16\x63uewatch/v1/cues.proto\x1a\x1b\x63uewatch/v1/incidents.proto\"\x8e\x02\n\x05\x46rame\x12\x11\n\tcamera_id\x18\x01 \x01(\t\x12\x0e\n\x06time_s\x18\x02 \x01(\x01\x12\x0c\n\x04jpeg\x18\x03 \x01(\x0c\x12\x0e\n\x06moving\x18\x04 \x01(\x08\x12\x13\n\x0b\x63loses_step\x18\x05 \x01(\x08\x12)\n\x06status\x18\x06 \x01(\x0e\x32\x19.cuewatch.v1.CameraStatus\x12\x0e\n\x06number\x18\x07 \x01(\x04\x12\x14\n\x0csource_width\x18\x08 \x01(\r\x12\x15\n\rsource_height\x18\t \x01(\r\x12%\n\x06tracks\x18\n \x03(\x0b\x32\x15.cuewatch.v1.Sighting\x12\x10\n\x08\x64\x65tected\x18\x0b \x01(\x08\x12\x0e\n\x06\x66\x61ults\x18\x0c \x03(\t\"q\n\rWatchedCamera\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.cuewatch.v1.CameraConfig\x12\x15\n\rsealed_source\x18\x02 \x01(\t\x12\x1e\n\x16sealed_analysis_source\x18\x03 \x01(\t\"\x8b\x01\n\x0b\x43\x61meraState\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.cuewatch.v1.CameraConfig\x12\x10\n\x08snapshot\x18\x02 \x01(\x0c\x12\x13\n\x0bnext_offset\x18\x03 \x01(\x03\x12*\n\x0bunpublished\x18\x04 \x03(\x0b\x32\x15.cuewatch.v1.Incidentb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,9 +35,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cuewatch_core.v1.internal_p
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_FRAME']._serialized_start=124
-  _globals['_FRAME']._serialized_end=378
-  _globals['_WATCHEDCAMERA']._serialized_start=380
-  _globals['_WATCHEDCAMERA']._serialized_end=493
-  _globals['_CAMERASTATE']._serialized_start=496
-  _globals['_CAMERASTATE']._serialized_end=635
+  _globals['_FRAME']._serialized_end=394
+  _globals['_WATCHEDCAMERA']._serialized_start=396
+  _globals['_WATCHEDCAMERA']._serialized_end=509
+  _globals['_CAMERASTATE']._serialized_start=512
+  _globals['_CAMERASTATE']._serialized_end=651
 # @@protoc_insertion_point(module_scope)

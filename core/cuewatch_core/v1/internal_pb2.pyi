@@ -10,7 +10,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Frame(_message.Message):
-    __slots__ = ("camera_id", "time_s", "jpeg", "moving", "closes_step", "status", "number", "source_width", "source_height", "tracks", "detected")
+    __slots__ = ("camera_id", "time_s", "jpeg", "moving", "closes_step", "status", "number", "source_width", "source_height", "tracks", "detected", "faults")
     CAMERA_ID_FIELD_NUMBER: _ClassVar[int]
     TIME_S_FIELD_NUMBER: _ClassVar[int]
     JPEG_FIELD_NUMBER: _ClassVar[int]
@@ -22,6 +22,7 @@ class Frame(_message.Message):
     SOURCE_HEIGHT_FIELD_NUMBER: _ClassVar[int]
     TRACKS_FIELD_NUMBER: _ClassVar[int]
     DETECTED_FIELD_NUMBER: _ClassVar[int]
+    FAULTS_FIELD_NUMBER: _ClassVar[int]
     camera_id: str
     time_s: float
     jpeg: bytes
@@ -33,7 +34,8 @@ class Frame(_message.Message):
     source_height: int
     tracks: _containers.RepeatedCompositeFieldContainer[_cues_pb2.Sighting]
     detected: bool
-    def __init__(self, camera_id: _Optional[str] = ..., time_s: _Optional[float] = ..., jpeg: _Optional[bytes] = ..., moving: _Optional[bool] = ..., closes_step: _Optional[bool] = ..., status: _Optional[_Union[_cameras_pb2.CameraStatus, str]] = ..., number: _Optional[int] = ..., source_width: _Optional[int] = ..., source_height: _Optional[int] = ..., tracks: _Optional[_Iterable[_Union[_cues_pb2.Sighting, _Mapping]]] = ..., detected: _Optional[bool] = ...) -> None: ...
+    faults: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, camera_id: _Optional[str] = ..., time_s: _Optional[float] = ..., jpeg: _Optional[bytes] = ..., moving: _Optional[bool] = ..., closes_step: _Optional[bool] = ..., status: _Optional[_Union[_cameras_pb2.CameraStatus, str]] = ..., number: _Optional[int] = ..., source_width: _Optional[int] = ..., source_height: _Optional[int] = ..., tracks: _Optional[_Iterable[_Union[_cues_pb2.Sighting, _Mapping]]] = ..., detected: _Optional[bool] = ..., faults: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class WatchedCamera(_message.Message):
     __slots__ = ("config", "sealed_source", "sealed_analysis_source")

@@ -9,7 +9,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Risk(_message.Message):
-    __slots__ = ("camera_id", "site", "time_s", "risk", "expires_s", "status", "cues")
+    __slots__ = ("camera_id", "site", "time_s", "risk", "expires_s", "status", "cues", "faults")
     CAMERA_ID_FIELD_NUMBER: _ClassVar[int]
     SITE_FIELD_NUMBER: _ClassVar[int]
     TIME_S_FIELD_NUMBER: _ClassVar[int]
@@ -17,6 +17,7 @@ class Risk(_message.Message):
     EXPIRES_S_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     CUES_FIELD_NUMBER: _ClassVar[int]
+    FAULTS_FIELD_NUMBER: _ClassVar[int]
     camera_id: str
     site: str
     time_s: float
@@ -24,4 +25,5 @@ class Risk(_message.Message):
     expires_s: float
     status: _cameras_pb2.CameraStatus
     cues: _containers.RepeatedCompositeFieldContainer[_cues_pb2.Cue]
-    def __init__(self, camera_id: _Optional[str] = ..., site: _Optional[str] = ..., time_s: _Optional[float] = ..., risk: _Optional[float] = ..., expires_s: _Optional[float] = ..., status: _Optional[_Union[_cameras_pb2.CameraStatus, str]] = ..., cues: _Optional[_Iterable[_Union[_cues_pb2.Cue, _Mapping]]] = ...) -> None: ...
+    faults: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, camera_id: _Optional[str] = ..., site: _Optional[str] = ..., time_s: _Optional[float] = ..., risk: _Optional[float] = ..., expires_s: _Optional[float] = ..., status: _Optional[_Union[_cameras_pb2.CameraStatus, str]] = ..., cues: _Optional[_Iterable[_Union[_cues_pb2.Cue, _Mapping]]] = ..., faults: _Optional[_Iterable[str]] = ...) -> None: ...

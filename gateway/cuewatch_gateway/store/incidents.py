@@ -97,6 +97,8 @@ def _view(row: IncidentRow, evidence: dict[tuple[str, str], str]) -> IncidentVie
         site=row.site,
         state=cast(IncidentState, row.state),
         kind=row.kind,
+        zone=incident.zone or None,
+        prompt=incident.prompt or None,
         dangers=_dangers(incident),
         started_at=utc(row.start_s),
         ended_at=None if row.state == "open" else utc(row.end_s),

@@ -8,7 +8,7 @@ import numpy as np
 import structlog
 
 from cuewatch_core.cue_service import ReaderKind
-from cuewatch_core.cues import nothing, scored, sighting
+from cuewatch_core.cues import nothing, scored, sighting, strongest_of
 from cuewatch_core.messages import Regions
 from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.pictures import resized
@@ -77,15 +77,13 @@ class PromptReader:
         self._is_unconfirmed = bool(((latest >= THRESHOLD) & (confirmed < THRESHOLD)).any())
         # Never twice running, or scores that waver round the threshold would use up the budget.
         self._hurries = self._is_unconfirmed and not self._hurries
-        sightings = [
-            found
-            for column in np.flatnonzero(confirmed >= THRESHOLD).tolist()
-            for found in _sightings(self._prompts[column], scores[:, column], xyxy)
+        instances = [
+            scored("prompt", score, threshold=THRESHOLD, detail=prompt)
+            for prompt, score in zip(self._prompts, confirmed.tolist(), strict=True)
         ]
-        best = int(confirmed.argmax())
-        self._cue = scored(
-            "prompt", float(confirmed[best]), threshold=THRESHOLD, sightings=sightings, detail=self._prompts[best]
-        )
+        for column in np.flatnonzero(confirmed >= THRESHOLD).tolist():
+            instances[column].sightings.extend(_sightings(self._prompts[column], scores[:, column], xyxy))
+        self._cue = strongest_of("prompt", instances)
 
     def cues(self) -> list[Cue]:
         return [self._cue]

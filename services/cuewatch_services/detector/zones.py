@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cuewatch_core.cue_service import ReaderKind
-from cuewatch_core.cues import CueName, nothing, scored
+from cuewatch_core.cues import CueName, scored, strongest_of
 from cuewatch_core.messages import Regions
 from cuewatch_core.objects import Objects
 from cuewatch_core.pictures import size_of
@@ -49,7 +49,8 @@ class ZoneReader:
         self._cue_name: CueName = cue_name
         self._stays: dict[tuple[Zone, int], _Stay] = {}
         self._detections: Counter[int] = Counter()
-        self._best = nothing(cue_name)
+        self._best: dict[str, Cue] = {}
+        """In this step, by the zone's name."""
 
     def observe(self, regions: Regions) -> None:
         frame, persons = regions.frame, regions.tracks.persons
@@ -62,15 +63,15 @@ class ZoneReader:
             inside = persons[contains(zone, persons.feet_xy)]
             scores = self._scores(zone, inside, frame.time_s, still=frame.still)
             # Of equal scores the latest is kept, so that its boxes fit the step's picture.
-            if scores.any() and scores.max() >= self._best.score:
+            if scores.any() and scores.max() >= self._best.get(zone.name, Cue()).score:
                 culprits = inside[scores >= min(_THRESHOLD, scores.max())].sightings()
-                self._best = scored(
+                self._best[zone.name] = scored(
                     self._cue_name, scores.max(), threshold=_THRESHOLD, sightings=culprits, detail=zone.name
                 )
 
     def cues(self) -> list[Cue]:
-        best, self._best = self._best, nothing(self._cue_name)
-        return [best]
+        best, self._best = self._best, {}
+        return [strongest_of(self._cue_name, list(best.values()))]
 
     def _scores(self, zone: Zone, inside: Objects, time_s: float, *, still: bool) -> np.ndarray:
         scores = np.zeros(len(inside))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cuewatch_core.cues import HIGH_RISK
+from cuewatch_core.cues import HIGH_RISK, MEDIUM_RISK
+from cuewatch_core.faults import hide_danger
 from cuewatch_core.settings import Rules
 from cuewatch_services.discriminator.band import Fusion, risk_of
 from cuewatch_services.discriminator.evidence import ROW, STRENGTH, evidence_of
@@ -16,6 +17,8 @@ class Assessment:
         self._fusion = fusion
         self._evidence = evidence_of(step.cues, rules)
         self.risk = self._risk(self._evidence) if step.can_see else None
+        if self.risk is not None and self.risk < MEDIUM_RISK and hide_danger(step.faults):
+            self.risk = None
 
     def dangers(self) -> list[str]:
         """The cues that would each be high risk alone."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from cuewatch_core.faults import FAILING
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_DEGRADED, CAMERA_STATUS_ONLINE, CameraStatus
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING, Cue, CueReport
 from cuewatch_services.discriminator.stored import StoredCue, StoredReport
@@ -24,6 +25,7 @@ class Step:
     status: CameraStatus = CAMERA_STATUS_ONLINE
     last: bool = False
     aspect_ratio: float = _USUAL_ASPECT_RATIO
+    faults: frozenset[str] = frozenset()
 
     @property
     def can_see(self) -> bool:
@@ -83,8 +85,10 @@ class Join:
             cues = _strongest([*(cue for report in reports for cue in report.cues), *missing, *self.late])
             self.late, self.done = [], position
             first = next((report for report in reports if report.status != CAMERA_STATUS_ONLINE), reports[0])
-            status = CAMERA_STATUS_DEGRADED if absent and first.status == CAMERA_STATUS_ONLINE else first.status
-            yield Step(first.time_s, cues, status, first.last, first.aspect_ratio or _USUAL_ASPECT_RATIO)
+            faults = frozenset(name for report in reports for name in report.faults)
+            faults |= {FAILING.name} if absent else set()
+            status = CAMERA_STATUS_DEGRADED if faults and first.status == CAMERA_STATUS_ONLINE else first.status
+            yield Step(first.time_s, cues, status, first.last, first.aspect_ratio or _USUAL_ASPECT_RATIO, faults)
 
 
 def _position(report: CueReport) -> _Position:

@@ -83,6 +83,7 @@ class DiscriminatorService:
                 risk=assessment.risk,
                 expires_s=step.time_s + RISK_LIFETIME_S,
                 status=step.status,
+                faults=sorted(step.faults),
                 cues=step.cues.values(),
             )
             yield from state.incidents.update(assessment, camera.id, camera.site)

@@ -8,6 +8,7 @@ import av
 from av.container import InputContainer
 
 from cuewatch_core.messages import Frame
+from cuewatch_core.settings import Rules
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_core.sources import is_live
 from cuewatch_services.ingest.clock import FrameClock
@@ -30,9 +31,11 @@ class Feed:
         settings: IngestSettings,
         send: Callable[[Frame], None],
         analysis_source: str | None = None,
+        rules: Rules | None = None,
     ) -> None:
         """With an `analysis_source`, `source` is only taped, and never decoded unless there is an incident."""
         self.source, self.analysis_source = source, analysis_source
+        self._rules = rules or Rules()
         self.tape = Tape()
         self.latest: Picture | None = None
         self.dropped = 0
@@ -50,6 +53,11 @@ class Feed:
     def failure(self) -> str | None:
         """Why a stream of the camera is not connected, in words fit to show."""
         return next((connection.failure for connection in self._connections if connection.failure), None)
+
+    def fits(self, source: str | None, analysis_source: str | None, rules: Rules) -> bool:
+        """Whether a camera with these settings can keep this connection."""
+        ours = self.source, self.analysis_source, self._rules.rotate, self._rules.tls
+        return ours == (source, analysis_source, rules.rotate, rules.tls)
 
     def start(self) -> None:
         for connection in self._connections:

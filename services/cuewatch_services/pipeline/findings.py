@@ -73,6 +73,8 @@ class Findings:
     def view(self, incident: Incident) -> ScanIncident:
         return ScanIncident(
             kind=incident.kind,
+            zone=incident.zone or None,
+            prompt=incident.prompt or None,
             start_s=self.offset_s(incident.start_s),
             end_s=self.offset_s(incident.end_s),
             peak_risk=incident.peak_risk,

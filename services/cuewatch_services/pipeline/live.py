@@ -67,12 +67,12 @@ class LivePipeline:
         configure = partial(self._configure, camera_config(camera_id, rules, site))
         with self._lock:
             known = self._feeds.get(camera_id)
-            if known and (known.source, known.analysis_source) == (source, analysis_source):
+            if known and known.fits(source, analysis_source, rules):
                 self._backlog.put(camera_id, configure)
                 return
             self.remove(camera_id)
             feed = Feed(
-                camera_id, source, self._settings.ingest, partial(self._backlog.put, camera_id), analysis_source
+                camera_id, source, self._settings.ingest, partial(self._backlog.put, camera_id), analysis_source, rules
             )
             if self._evidence is not None:
                 self._backlog.put(camera_id, partial(self._evidence.attach, camera_id, feed.tape))

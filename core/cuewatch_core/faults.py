@@ -1,0 +1,30 @@
+"""Why a camera that sends pictures is not fully watched. Any fault makes its status `degraded`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    """As it stands in messages and in the API."""
+    wording: str
+    """For people: what is wrong, and what to do about it."""
+    hides_danger: bool
+    """A danger could go unseen, so a low risk is unknown. A danger that is seen still counts."""
+
+
+OVERLOADED = Fault("overloaded", "Analysis is behind, and pictures are being dropped", hides_danger=True)
+FAILING = Fault("failing", "A part of the analysis has failed or does not answer", hides_danger=True)
+MOVED = Fault("moved", "The camera points elsewhere, so its zones are suspended", hides_danger=True)
+TURNED = Fault("turned", "The picture seems to be turned on its side or upside down: set `rotate`", hides_danger=True)
+CROWDED = Fault("crowded", "The crowd is too dense for everyone in it to be found", hides_danger=True)
+LOW_RATE = Fault("low_rate", "There are too few pictures a second for the cues that read movement", hides_danger=False)
+NOT_RECORDING = Fault("not_recording", "The main stream is lost", hides_danger=False)
+
+FAULTS = {fault.name: fault for fault in (OVERLOADED, FAILING, MOVED, TURNED, CROWDED, LOW_RATE, NOT_RECORDING)}
+
+
+def hide_danger(names: Iterable[str]) -> bool:
+    """A name from a newer service is assumed to."""
+    return any(name not in FAULTS or FAULTS[name].hides_danger for name in names)
