@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import PurePath
 
+from sqlalchemy import event
 from sqlalchemy.orm import Session
 
 from cuewatch_core.evidence_store import EvidenceStore, StorageError, StoredFile
@@ -28,6 +29,13 @@ def disown(row: EvidenceRow) -> list[str]:
     return keys
 
 
+def _delete(store: EvidenceStore, keys: list[str]) -> None:
+    # What cannot be deleted now is an unknown file, which retention deletes at its time.
+    with suppress(StorageError):
+        for key in keys:
+            store.delete(key)
+
+
 def save_evidence(session: Session, store: EvidenceStore, new: EvidenceRow) -> bool:
     """Whether the incident now shows another state. A failure to write a newer file leaves the older one in use."""
     if new.key and (PurePath(new.key).is_absolute() or ".." in PurePath(new.key).parts):
@@ -39,9 +47,8 @@ def save_evidence(session: Session, store: EvidenceStore, new: EvidenceRow) -> b
     replaced = disown(old) if old and old.key != new.key else []
     if new.kind == "clip" and (outdated := session.get(EvidenceRow, (new.incident_id, BLURRED_CLIP))):
         replaced += disown(outdated)
-    # What cannot be deleted now is an unknown file, which retention deletes at its time.
-    with suppress(StorageError):
-        for key in replaced:
-            store.delete(key)
+    if replaced:
+        # Not before: a slow store would hold the writers' lock until the transaction timed out, at every attempt.
+        event.listen(session, "after_commit", lambda _: _delete(store, replaced))
     session.merge(new)
     return changed

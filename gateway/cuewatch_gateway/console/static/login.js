@@ -1,13 +1,14 @@
+const ROOT = new URL("../", import.meta.url).pathname;
 const form = document.querySelector("form");
-const enter = () => location.replace(`/${location.hash}`);
+const enter = () => location.replace(ROOT + location.hash);
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   const problem = form.querySelector(".problem");
   try {
-    const reply = await fetch("/v1/session", {
+    const reply = await fetch(`${ROOT}v1/session`, {
       method: "POST",
-      headers: { "Content-Type": "application/json" },
+      headers: { "Content-Type": "application/json", "X-Console-Path": ROOT },
       body: JSON.stringify({ key: form.querySelector("input").value }),
     });
     if (reply.ok) enter();
@@ -18,4 +19,4 @@ form.addEventListener("submit", async (event) => {
 });
 
 // A link followed from an email arrives without the strict cookie, even in a browser that is logged in.
-if ((await fetch("/v1/session")).ok) enter();
+if ((await fetch(`${ROOT}v1/session`)).ok) enter();

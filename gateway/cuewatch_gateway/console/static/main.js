@@ -1,4 +1,4 @@
-import { api } from "./lib/api.js";
+import { address, api, ROOT } from "./lib/api.js";
 import { attempt, fill } from "./lib/dom.js";
 import { on, state } from "./lib/state.js";
 import { connect } from "./lib/stream.js";
@@ -13,11 +13,14 @@ import { notices } from "./parts/notices.js";
 // A page is a function of an abort signal, which fires when it is left, and of what its pattern captures.
 const PAGES = [
   [/^#\/cameras\/([\w.-]+)\/zones$/, zonesPage, "cameras"],
-  [/^#\/cameras\/([\w.-]+)$/, cameraPage, "cameras"],
+  [/^#\/cameras\/([\w.~-]+)$/, cameraPage, "cameras"],
   [/^#\/incidents/, inboxPage, "incidents"],
   [/^#\/alerts$/, alertsPage, "alerts"],
   [/^/, wallPage, "cameras"],
 ];
+
+// Relative links need the slash that a typed address may lack.
+history.replaceState(null, "", ROOT + location.hash);
 
 const main = document.querySelector("main");
 const hasUnsaved = () => main.querySelector("[data-unsaved]") !== null;
@@ -45,7 +48,7 @@ addEventListener("hashchange", route);
 addEventListener("beforeunload", (event) => hasUnsaved() && event.preventDefault());
 document.querySelector("#log-out").onclick = attempt(async () => {
   await api("DELETE", "/v1/session");
-  location.assign("/login");
+  location.assign(address("/login"));
 });
 fill(document.querySelector("#banners"), alarm());
 main.before(notices());

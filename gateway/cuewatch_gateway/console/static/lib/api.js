@@ -2,14 +2,19 @@ const TIMEOUT_MS = 60_000;
 let csrfToken = "";
 let clockOffsetMs = 0;
 
+/** Where the console is served, which is a sub-path behind some proxies. It ends with a slash. */
+export const ROOT = new URL("../../", import.meta.url).pathname;
+/** A path of the gateway's, as the browser reaches it. `request` applies it; an `href` or `src` needs it. */
+export const address = (path) => ROOT + path.slice(1);
+
 /** The server's time. Snoozes and holds end by its clock, and this computer's may be wrong. */
 export const now = () => Date.now() + clockOffsetMs;
 
 /** The reply, or an error with the server's explanation and `status`. */
 export async function request(method, path, body, timeoutMs = TIMEOUT_MS) {
-  const reply = await fetch(path, {
+  const reply = await fetch(address(path), {
     method,
-    headers: { "X-CSRF-Token": csrfToken, "Content-Type": "application/json" },
+    headers: { "X-CSRF-Token": csrfToken, "X-Console-Path": ROOT, "Content-Type": "application/json" },
     body: JSON.stringify(body),
     signal: AbortSignal.timeout(timeoutMs),
   }).catch(() => {

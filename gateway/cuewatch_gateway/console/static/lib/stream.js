@@ -1,5 +1,5 @@
 // Keeps the state true. Each connection loads the lists afresh, so nothing that happened between two is missed.
-import { get, getAll, whoAmI } from "./api.js";
+import { address, get, getAll, whoAmI } from "./api.js";
 import { emit, state } from "./state.js";
 
 const SILENT_MS = 15_000;
@@ -73,6 +73,8 @@ const HANDLERS = {
   camera({ id, change }) {
     if (change === "status") return emit("status", id);
     if (change === "removed") state.risks.delete(id);
+    // The incidents of a removed camera that had this id now go by another.
+    if (change === "added") return Promise.all([loadUnacknowledged(), loadLists()]);
     return loadLists();
   },
   site: loadLists,
@@ -81,7 +83,7 @@ const HANDLERS = {
 };
 
 export function connect() {
-  const source = new EventSource("/v1/events");
+  const source = new EventSource(address("/v1/events"));
   let silence = setTimeout(drop, SILENT_MS);
   let dropped = false;
 

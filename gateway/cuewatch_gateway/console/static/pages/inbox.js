@@ -1,4 +1,4 @@
-import { get, incidentPath, withQuery } from "../lib/api.js";
+import { address, get, incidentPath, withQuery } from "../lib/api.js";
 import { attempt, button, empty, fill, h, options, patch } from "../lib/dom.js";
 import { IncidentList } from "../lib/incident-list.js";
 import { cameraChoices, may, on } from "../lib/state.js";
@@ -88,7 +88,8 @@ export function inboxPage(signal) {
   }
 
   function load() {
-    const link = (label, file) => h("a", { href: withQuery(`/v1/exports/${file}`, query()), download: file }, label);
+    const link = (label, file) =>
+      h("a", { href: address(withQuery(`/v1/exports/${file}`, query())), download: file }, label);
     fill(exports, hints, link("Export CSV", "incidents.csv"), may("operator") && link("Training set", "dataset.zip"));
     return attempt(() => list.load(query()))();
   }

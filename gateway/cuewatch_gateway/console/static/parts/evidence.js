@@ -1,5 +1,5 @@
 // An incident's clip, or its picture until there is one.
-import { incidentPath, request } from "../lib/api.js";
+import { address, incidentPath, request } from "../lib/api.js";
 import { button, fill, h, patch, toast } from "../lib/dom.js";
 
 const BLUR_TIMEOUT_MS = 600_000;
@@ -32,12 +32,12 @@ export function evidence() {
 
   function media(kind) {
     const { id, picture, revision } = incident;
-    const still = isKept(picture) ? incidentPath(id, `/picture?revision=${revision}`) : null;
+    const still = isKept(picture) ? address(incidentPath(id, `/picture?revision=${revision}`)) : null;
     if (kind === "picture")
       return still ? h("img", { src: still, alt: "The incident at its peak" }) : h("p", NO_PICTURE[picture]);
     const onerror = () => fill(screen, h("p", "This clip cannot be played here. Try downloading it."));
     const video = h("video", {
-      src: incidentPath(id, "/clip"),
+      src: address(incidentPath(id, "/clip")),
       poster: still,
       controls: true,
       autoplay: true,
