@@ -17,22 +17,24 @@ import av
 from rich.progress import track
 
 from cuewatch_core.pictures import fitted_wh
+from cuewatch_services.ingest.opening import open_video
 
 ADDRESS = "https://raw.githubusercontent.com/{repository}/{commit}/{file}"
 LONGEST_SIDE, FPS = 640, 15
 
 
 def shrink(source: Path, target: Path, start_s: float, duration_s: float) -> None:
-    with av.open(source, metadata_errors="replace") as original, av.open(target, "w", format="mp4") as output:
-        stream = original.streams.video[0]
+    with open_video(str(source)) as (original, stream), av.open(target, "w", format="mp4") as output:
         fps = stream.average_rate or stream.guessed_rate
         every = max(1, round(fps / FPS))
         rate = Fraction(fps / every).limit_denominator(1001)
         encoder = output.add_stream("libx264", rate, options={"preset": "veryfast", "crf": "23"})
-        encoder.width, encoder.height = (side & ~1 for side in fitted_wh((stream.width, stream.height), LONGEST_SIDE))
+        size_wh = stream.codec_context.width, stream.codec_context.height
+        width, height = (side & ~1 for side in fitted_wh(size_wh, LONGEST_SIDE))
+        encoder.codec_context.width, encoder.codec_context.height = width, height
         frames = islice(original.decode(stream), round(start_s * fps), round((start_s + duration_s) * fps), every)
         for frame in frames:
-            planes = frame.reformat(encoder.width, encoder.height, "yuv420p", interpolation="AREA").to_ndarray()
+            planes = frame.reformat(width, height, "yuv420p", interpolation="AREA").to_ndarray()
             output.mux(encoder.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
         output.mux(encoder.encode())
 

@@ -41,7 +41,6 @@ def difference(rgb, expected):
         ("odd.mp4", lambda rgb: cv2.resize(rgb, (321, 241)), {"pixel_format": "yuv444p"}),
         ("large.mp4", lambda rgb: cv2.resize(rgb, (1920, 1440)), {}),
         ("phone.mp4", lambda rgb: np.rot90(rgb, 1), {"rotation": -90}),
-        ("tags.avi", None, {"codec": "mpeg4", "metadata": {"title": "café"}, "metadata_encoding": "latin-1"}),
         ("sparse-keys.mp4", None, {"key_every": 100}),
         ("100%d: vidéo [1].mp4", None, {}),
     ],
@@ -56,10 +55,17 @@ def test_every_encoding_gives_the_same_pictures_and_a_clip_for_browsers(tmp_path
         1.5
     )
     with av.open(tmp_path / "clip.mp4") as clip:
-        assert (clip.streams.video[0].codec_context.name, clip.streams.video[0].pix_fmt) == ("h264", "yuv420p")
+        context = clip.streams.video[0].codec_context
+        assert (context.name, context.pix_fmt) == ("h264", "yuv420p")
     replayed, _ = read(tmp_path / "clip.mp4")
     assert len(replayed) == 11
     assert difference(replayed[0].rgb, PICTURES[15]) < 30
+
+
+def test_a_tag_that_is_not_utf_8_is_no_obstacle(tmp_path):
+    path = write_video(tmp_path / "tags.avi", PICTURES, codec="mpeg4", metadata={"title": "cafe au lait"})
+    path.write_bytes(path.read_bytes().replace(b"cafe au lait", "café au lait".encode("latin-1")))
+    assert len(read(path)[0]) == 31
 
 
 def test_times_come_from_timestamps_not_from_the_header(tmp_path):

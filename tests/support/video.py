@@ -18,22 +18,20 @@ def write_video(
 ):
     """`output` goes to `av.open`, except `metadata` and the `encoder`'s options."""
     metadata = output.pop("metadata", {})
-    options = {"preset": "ultrafast", "x265-params": "log-level=none"} if codec.startswith("libx26") else {}
+    options = {"preset": "ultrafast"} if codec.startswith("libx26") else {}
+    options |= {"x265-params": "log-level=none"} if codec == "libx265" else {}
     options |= output.pop("encoder", {})
     with av.open(str(path), "w", **output) as container:
         container.metadata.update(metadata)
         stream = container.add_stream(codec, rate=fps, options=options)
         time_base = Fraction(1, fps if times_s is None else 1000)
-        stream.pix_fmt, stream.codec_context.gop_size, stream.codec_context.time_base = (
-            pixel_format,
-            key_every,
-            time_base,
-        )
+        context = stream.codec_context
+        context.pix_fmt, context.gop_size, context.time_base = pixel_format, key_every, time_base
         if rotation:
             stream.set_display_rotation(rotation)
         for index, picture in enumerate(pictures):
             if index == 0:
-                stream.height, stream.width = picture.shape[:2]
+                context.height, context.width = picture.shape[:2]
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")
             frame.pts, frame.time_base = index if times_s is None else round(times_s[index] * 1000), time_base
             container.mux(stream.encode(frame))

@@ -101,6 +101,6 @@ class Dozer:
 
     def _since_key_s(self, packet: av.Packet) -> float:
         """Infinite if it is not known."""
-        if self._key is None or packet.pts is None or self._key.pts is None or packet.time_base is None:
+        if self._key is None or packet.pts is None or self._key.pts is None or not packet.time_base:
             return np.inf
         return float((packet.pts - self._key.pts) * packet.time_base)

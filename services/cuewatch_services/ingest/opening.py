@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -31,6 +32,8 @@ _STREAM_OPTIONS = {
     "analyzeduration": "500000",
     "max_pixels": str(MAX_PIXELS),
 }
+# PyAV 18, the last for Python 3.11, fails on a tag that is not UTF-8 unless told otherwise. PyAV 19 has no such option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 _NO_ANSWER = "the camera did not answer in time; check that it is on, and the network between"
 _STREAM_CAUSES: dict[type[Exception], str] = {
     av.error.HTTPUnauthorizedError: "the camera refused the user name or password; check both",
@@ -56,7 +59,7 @@ def _open_stream(url: str) -> InputContainer:
         options["timeout"] = str(int(_ANSWER_TIMEOUT_S * 1e6))
     timeout, started_s = (_OPEN_TIMEOUT_S, _SILENCE_TIMEOUT_S), time.monotonic()
     try:
-        return av.open(f"{scheme.lower()}://{rest}", options=options, timeout=timeout, metadata_errors="replace")
+        return av.open(f"{scheme.lower()}://{rest}", options=options, timeout=timeout, **_ANY_TAGS)
     except av.error.InvalidDataError:
         # RTSP reports no answer as a bad answer.
         if time.monotonic() - started_s >= _ANSWER_TIMEOUT_S:
@@ -88,7 +91,7 @@ def _open_file(source: str, stack: ExitStack) -> InputContainer:
     options = {"format_whitelist": _FILE_FORMATS, "protocol_whitelist": "none", "max_pixels": str(MAX_PIXELS)}
     try:
         nameless.seek(0)
-        return av.open(nameless, mode="r", options=options, metadata_errors="replace")
+        return av.open(nameless, mode="r", options=options, **_ANY_TAGS)
     except (av.FFmpegError, OSError):
         cause = "not a video or picture, or cut off before its index was written"
         raise InputError(f"{source}: {cause} (playlists are not followed)") from None
@@ -112,7 +115,8 @@ def open_video(source: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         stream = streams[0]
         if stream.codec_context is None:
             raise InputError(f"{name}: its video codec is not supported")
-        if stream.width * stream.height > MAX_PIXELS:
-            raise InputError(f"{name}: {stream.width}x{stream.height} is over the limit of {MAX_PIXELS:,} pixels")
+        width, height = stream.codec_context.width, stream.codec_context.height
+        if width * height > MAX_PIXELS:
+            raise InputError(f"{name}: {width}x{height} is over the limit of {MAX_PIXELS:,} pixels")
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         yield container, stream

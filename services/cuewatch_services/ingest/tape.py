@@ -30,7 +30,8 @@ class Codec:
         context = stream.codec_context
         size_wh, fps = (context.width, context.height), float(stream.guessed_rate or stream.average_rate or 0)
         is_avi = stream.container.format.name == "avi"
-        return cls(context.name, context.extradata, size_wh, context.pix_fmt, stream.time_base, fps, is_avi)
+        time_base = Fraction(stream.time_base.numerator, stream.time_base.denominator) if stream.time_base else None
+        return cls(context.name, context.extradata, size_wh, context.pix_fmt, time_base, fps, is_avi)
 
     def stamp_s(self, frame: av.VideoFrame) -> float | None:
         return self.seconds(frame.dts if self.timed_by_dts else frame.pts)
