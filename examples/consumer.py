@@ -1,4 +1,4 @@
-"""Prints each new danger, each end of an incident and each review, once.
+"""Prints each incident's start, its end and each review, once.
 
     python examples/consumer.py 127.0.0.1:9092 [PREFIX]
 
@@ -28,7 +28,8 @@ def main(brokers: str, prefix: str = "cuewatch") -> None:
         known = newest.get(incident.id, Incident())
         if incident.revision > known.revision:
             newest[incident.id] = incident
-            for danger in incident.dangers[len(known.dangers) :]:
+            if not known.id:
+                danger = f"{incident.kind} {incident.zone or incident.prompt}".strip()
                 print(f"{incident.id} {incident.camera_id}: {danger}", flush=True)
             if incident.state != INCIDENT_STATE_OPEN:
                 print(f"{incident.id} ended at peak risk {incident.peak_risk:.1f}", flush=True)

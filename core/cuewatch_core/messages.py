@@ -50,6 +50,8 @@ class Regions:
     tracks: Objects
     detected: bool = False
     """The detector ran on this very picture; otherwise the boxes were carried here by optical flow."""
+    motionless: frozenset[int] = frozenset()
+    """Track ids of figures that have never been seen to move, such as posters. Known only inside the detector."""
 
     @property
     def camera_id(self) -> str:

@@ -1,6 +1,6 @@
 """Builders of cue reports, and a camera to play them on."""
 
-from cuewatch_core.cues import nothing, scored, sighting
+from cuewatch_core.cues import nothing, scored, sighting, strongest_of
 from cuewatch_core.messages import STEP_S
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_ONLINE
@@ -15,10 +15,23 @@ THRESHOLD = 0.8
 DANGERS = ("weapon", "fire", "prompt", "violence", "crash", "fall", "intrusion", "loitering")
 CONTEXT = ("person", "vehicle", "face", "anomaly", "posture", "expression", "congestion")
 HEIGHT = 0.1
+EVERY_DANGER = (
+    ("fire", ""), ("weapon", ""), ("intrusion", "lawn"), ("intrusion", "door"), ("loitering", "door"),
+    ("prompt", "a ladder"), ("prompt", "a van"),
+)  # fmt: skip
 
 
 def danger(name, score):
     return scored(name, score, threshold=THRESHOLD, sightings=[sighting(name, score, (0.1, 0.1, 0.2, 0.2))])
+
+
+def cues_of(present):
+    """The cues of a step that shows these of EVERY_DANGER, and none of the rest."""
+    readings = {}
+    for kind, detail in EVERY_DANGER:
+        readings.setdefault(kind, []).append(danger(kind, 0.95 if (kind, detail) in present else 0.01))
+        readings[kind][-1].detail = detail
+    return [strongest_of(kind, cues) if cues[0].detail else cues[0] for kind, cues in readings.items()]
 
 
 def missing(name):
@@ -40,8 +53,8 @@ def pacer(time_s):
     return person(1, 2 + abs((0.9 * time_s) % 7 - 3.5))
 
 
-def report(time_s, *cues, service="detector", status=CAMERA_STATUS_ONLINE, last=False):
-    fields = {"status": status, "last": last, "aspect_ratio": 1.0}
+def report(time_s, *cues, service="detector", status=CAMERA_STATUS_ONLINE, last=False, faults=()):
+    fields = {"status": status, "last": last, "aspect_ratio": 1.0, "faults": faults}
     return CueReport(camera_id=CAMERA, service=service, time_s=time_s, cues=cues, **fields)
 
 

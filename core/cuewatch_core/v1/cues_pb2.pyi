@@ -43,18 +43,20 @@ class Box(_message.Message):
     def __init__(self, x1: _Optional[float] = ..., y1: _Optional[float] = ..., x2: _Optional[float] = ..., y2: _Optional[float] = ...) -> None: ...
 
 class Sighting(_message.Message):
-    __slots__ = ("label", "score", "box", "track_id", "landmarks")
+    __slots__ = ("label", "score", "box", "track_id", "landmarks", "motionless")
     LABEL_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     BOX_FIELD_NUMBER: _ClassVar[int]
     TRACK_ID_FIELD_NUMBER: _ClassVar[int]
     LANDMARKS_FIELD_NUMBER: _ClassVar[int]
+    MOTIONLESS_FIELD_NUMBER: _ClassVar[int]
     label: str
     score: float
     box: Box
     track_id: int
     landmarks: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, label: _Optional[str] = ..., score: _Optional[float] = ..., box: _Optional[_Union[Box, _Mapping]] = ..., track_id: _Optional[int] = ..., landmarks: _Optional[_Iterable[float]] = ...) -> None: ...
+    motionless: bool
+    def __init__(self, label: _Optional[str] = ..., score: _Optional[float] = ..., box: _Optional[_Union[Box, _Mapping]] = ..., track_id: _Optional[int] = ..., landmarks: _Optional[_Iterable[float]] = ..., motionless: _Optional[bool] = ...) -> None: ...
 
 class Action(_message.Message):
     __slots__ = ("name", "track_id", "start_s", "end_s", "confidence")
@@ -91,7 +93,7 @@ class Suspicion(_message.Message):
     def __init__(self, trend: _Optional[float] = ..., spans: _Optional[_Iterable[_Union[SuspicionSpan, _Mapping]]] = ..., actions: _Optional[_Iterable[_Union[Action, _Mapping]]] = ...) -> None: ...
 
 class Cue(_message.Message):
-    __slots__ = ("name", "state", "score", "threshold", "sightings", "detail", "suspicion", "instances")
+    __slots__ = ("name", "state", "score", "threshold", "sightings", "detail", "suspicion", "instances", "model_threshold")
     NAME_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
@@ -100,6 +102,7 @@ class Cue(_message.Message):
     DETAIL_FIELD_NUMBER: _ClassVar[int]
     SUSPICION_FIELD_NUMBER: _ClassVar[int]
     INSTANCES_FIELD_NUMBER: _ClassVar[int]
+    MODEL_THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     name: str
     state: CueState
     score: float
@@ -108,7 +111,8 @@ class Cue(_message.Message):
     detail: str
     suspicion: Suspicion
     instances: _containers.RepeatedCompositeFieldContainer[Cue]
-    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[CueState, str]] = ..., score: _Optional[float] = ..., threshold: _Optional[float] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., detail: _Optional[str] = ..., suspicion: _Optional[_Union[Suspicion, _Mapping]] = ..., instances: _Optional[_Iterable[_Union[Cue, _Mapping]]] = ...) -> None: ...
+    model_threshold: float
+    def __init__(self, name: _Optional[str] = ..., state: _Optional[_Union[CueState, str]] = ..., score: _Optional[float] = ..., threshold: _Optional[float] = ..., sightings: _Optional[_Iterable[_Union[Sighting, _Mapping]]] = ..., detail: _Optional[str] = ..., suspicion: _Optional[_Union[Suspicion, _Mapping]] = ..., instances: _Optional[_Iterable[_Union[Cue, _Mapping]]] = ..., model_threshold: _Optional[float] = ...) -> None: ...
 
 class CueReport(_message.Message):
     __slots__ = ("camera_id", "service", "time_s", "cues", "status", "last", "aspect_ratio", "faults")

@@ -4,13 +4,13 @@ import time
 from collections.abc import Sequence
 from typing import cast
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from cuewatch_core.v1 import incidents_pb2
 from cuewatch_core.v1.incidents_pb2 import Incident
 from cuewatch_gateway.store import events
-from cuewatch_gateway.store.tables import EvidenceRow, IncidentRow
+from cuewatch_gateway.store.tables import EvidenceRow, FurtherDangerRow, IncidentRow
 from cuewatch_gateway.views import (
     CueView,
     EvidenceState,
@@ -34,6 +34,13 @@ def _dangers(incident: Incident) -> list[str]:
     return list(incident.dangers) or [incident.kind]
 
 
+def is_of_kind(session: Session, kind: str) -> ColumnElement[bool]:
+    # With the alternative, the query could not walk one index in order, so it is added only where it can match.
+    further = select(FurtherDangerRow.incident_id).filter_by(kind=kind)
+    is_own = IncidentRow.kind == kind
+    return is_own | IncidentRow.id.in_(further) if session.scalar(further.limit(1)) else is_own
+
+
 def save_incident(session: Session, incident: Incident) -> tuple[IncidentRow, list[str]] | None:
     """The row and the dangers that are new to it, or None for a revision that we have, or have passed."""
     row = session.get(IncidentRow, incident.id)
@@ -45,10 +52,13 @@ def save_incident(session: Session, incident: Incident) -> tuple[IncidentRow, li
         IncidentRow(
             id=incident.id,
             revision=incident.revision,
-            camera_id=incident.camera_id,
-            site=incident.site,
+            # A removed camera's or site's rows are renamed when its id is used again.
+            camera_id=row.camera_id if row else incident.camera_id,
+            site=row.site if row else incident.site,
             state=_STATES[incident.state],
             kind=incident.kind,
+            zone=incident.zone or None,
+            prompt=incident.prompt or None,
             start_s=incident.start_s,
             end_s=incident.end_s,
             peak_risk=incident.peak_risk,
@@ -57,9 +67,12 @@ def save_incident(session: Session, incident: Incident) -> tuple[IncidentRow, li
             heard_s=time.time(),
         )
     )
-    if new_dangers and row.acknowledged_s is not None:
-        # Whoever acknowledged the fight has not seen the knife.
-        row.acknowledged_s = row.acknowledged_by = None
+    if len(incident.dangers) > 1:
+        # The topic can still hold what version 0.1 wrote.
+        session.execute(delete(FurtherDangerRow).filter_by(incident_id=row.id))
+        session.add_all(FurtherDangerRow(kind=kind, incident_id=row.id) for kind in {*incident.dangers} - {row.kind})
+        if new_dangers:
+            row.acknowledged_s = row.acknowledged_by = None
     announce(session, row)
     return row, new_dangers
 
@@ -97,8 +110,8 @@ def _view(row: IncidentRow, evidence: dict[tuple[str, str], str]) -> IncidentVie
         site=row.site,
         state=cast(IncidentState, row.state),
         kind=row.kind,
-        zone=incident.zone or None,
-        prompt=incident.prompt or None,
+        zone=row.zone,
+        prompt=row.prompt,
         dangers=_dangers(incident),
         started_at=utc(row.start_s),
         ended_at=None if row.state == "open" else utc(row.end_s),

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, Index, Integer, PrimaryKeyConstraint, Text, text
+from sqlalchemy import JSON, BigInteger, Double, Index, Integer, PrimaryKeyConstraint, Text, false, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 # SQLite counts by itself only in a column declared INTEGER, which has 64 bits there.
@@ -42,6 +42,19 @@ class CameraRow(Base):
     from_file: Mapped[bool] = mapped_column(default=False)
     status: Mapped[str] = mapped_column(default="connecting")
     status_since_s: Mapped[float]
+
+
+class RemovedRow(Base):
+    """A camera or site that has been removed, until its id is used again."""
+
+    __tablename__ = "removed"
+
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    """`camera` or `site`."""
+    id: Mapped[str] = mapped_column(primary_key=True)
+    removed_s: Mapped[float]
+    identity: Mapped[str | None]
+    """What it is known by if it comes back. None once it was deleted, which is final."""
 
 
 class LatestRiskRow(Base):
@@ -91,6 +104,8 @@ class IncidentRow(Base):
     site: Mapped[str]
     state: Mapped[str]
     kind: Mapped[str]
+    zone: Mapped[str | None]
+    prompt: Mapped[str | None]
     start_s: Mapped[float]
     end_s: Mapped[float]
     peak_risk: Mapped[float]
@@ -108,6 +123,15 @@ class IncidentRow(Base):
     review_unsent: Mapped[bool] = mapped_column(default=False, index=True)
     """The review has not reached the incident topic. Only a gateway on Kafka clears it."""
     held_until_s: Mapped[float | None]
+
+
+class FurtherDangerRow(Base):
+    """An incident that version 0.1 opened can hold other dangers beside its kind."""
+
+    __tablename__ = "further_dangers"
+
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    incident_id: Mapped[str] = mapped_column(primary_key=True)
 
 
 class EvidenceRow(Base):
@@ -159,6 +183,7 @@ class OutboxRow(Base):
     __table_args__ = (
         Index("ix_outbox_due", "state", "due_s"),
         Index("ix_outbox_camera", "camera_id", "released_s"),
+        Index("ix_outbox_incident", "incident_id"),
     )
 
     id: Mapped[int] = mapped_column(SERIAL, primary_key=True)
@@ -185,6 +210,23 @@ class OutboxRow(Base):
     due_s: Mapped[float]
     released_s: Mapped[float | None]
     sent_s: Mapped[float | None]
+    tried_s: Mapped[float | None]
+    """When its latest attempt began."""
+    leased_until_s: Mapped[float | None]
+    """Set while a replica sends it. Nothing else goes to its target meanwhile."""
+    aside: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Its trouble is its own, not the target's, so later alerts do not wait for it."""
+    retried_s: Mapped[float | None]
+    """When an admin had it tried again, after it was given up."""
+
+
+class AlertTargetRow(Base):
+    """Each name that a target has had, so that its alerts can follow it to a new one."""
+
+    __tablename__ = "alert_targets"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    address_digest: Mapped[str]
 
 
 class OutageRow(Base):

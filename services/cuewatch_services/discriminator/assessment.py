@@ -1,12 +1,14 @@
 """One step's risk, and on request its reasons."""
 
-import numpy as np
+from dataclasses import replace
+from functools import cached_property
 
-from cuewatch_core.cues import HIGH_RISK, MEDIUM_RISK
+from cuewatch_core.cues import MEDIUM_RISK
 from cuewatch_core.faults import hide_danger
 from cuewatch_core.settings import Rules
 from cuewatch_services.discriminator.band import Fusion, risk_of
-from cuewatch_services.discriminator.evidence import ROW, STRENGTH, evidence_of
+from cuewatch_services.discriminator.dangers import Danger, readings_of
+from cuewatch_services.discriminator.evidence import ROW, evidence_of, strength_of
 from cuewatch_services.discriminator.explanation import Explanation, explain
 from cuewatch_services.discriminator.join import Step
 
@@ -14,23 +16,36 @@ from cuewatch_services.discriminator.join import Step
 class Assessment:
     def __init__(self, step: Step, rules: Rules, fusion: Fusion) -> None:
         self.step = step
+        self._rules = rules
         self._fusion = fusion
         self._evidence = evidence_of(step.cues, rules)
-        self.risk = self._risk(self._evidence) if step.can_see else None
-        if self.risk is not None and self.risk < MEDIUM_RISK and hide_danger(step.faults):
-            self.risk = None
+        self._readings = readings_of(step.cues) if step.can_see else {}
 
-    def dangers(self) -> list[str]:
-        """The cues that would each be high risk alone."""
-        return [name for name, row in ROW.items() if self._evidence[row, STRENGTH] >= HIGH_RISK]
+    @cached_property
+    def fused(self) -> float:
+        """The risk of what the cues saw."""
+        return float(risk_of(self._evidence[None], self._fusion)[0])
 
-    def risk_without(self, name: str) -> float:
-        evidence = self._evidence.copy()
-        evidence[ROW[name]] = 0
-        return self._risk(evidence)
+    @property
+    def risk(self) -> float | None:
+        """None if the camera cannot see, or seems calm while a fault could hide a danger."""
+        is_known = self.step.can_see and (self.fused >= MEDIUM_RISK or not hide_danger(self.step.faults))
+        return self.fused if is_known else None
+
+    @cached_property
+    def strengths(self) -> dict[Danger, float]:
+        """The least risk that each danger gives alone."""
+        return {
+            danger: strength_of(cue, self._rules.cue(cue.name).sensitivity)
+            for danger, cue in self._readings.items()
+            if cue.name in ROW and cue.score > 0
+        }
+
+    def narrowed_to(self, *dangers: Danger, without: str = "") -> "Assessment":
+        """The same step with these dangers alone, and all context but the cue named `without`."""
+        cues = {name: cue for name, cue in self.step.cues.items() if not cue.threshold and name != without}
+        cues |= {danger.kind: self._readings[danger] for danger in dangers}
+        return Assessment(replace(self.step, cues=cues), self._rules, self._fusion)
 
     def explain(self) -> Explanation:
         return explain(self._evidence, self._fusion)
-
-    def _risk(self, evidence: np.ndarray) -> float:
-        return float(risk_of(evidence[None], self._fusion)[0])

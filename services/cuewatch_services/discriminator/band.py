@@ -11,8 +11,8 @@ Fusion = Callable[[np.ndarray], np.ndarray]
 """Tokens (n, cue names, 2) to scores (n,) from 0 to 1. A score never falls when a token rises."""
 
 # Two dangers that both have this strength confirm each other. Suspicion as context never gets there.
-_CORROBORATING = 5.5
-_SECOND_TO_FLOOR = ((0, _CORROBORATING, TOP_STRENGTH), (0, HIGH_RISK, 9.95))
+CORROBORATING = 5.5
+_SECOND_TO_FLOOR = ((0, CORROBORATING, TOP_STRENGTH), (0, HIGH_RISK, 9.95))
 # The band has no width at high, so no pile of weak cues crosses it, and it stays low while every danger is faint.
 _FLOOR_TO_CEILING = ((0, 3, HIGH_RISK, 8, 10), (3, MEDIUM_RISK, HIGH_RISK, 9, 10))
 

@@ -37,7 +37,26 @@ def shift_of(sensitivity: float) -> float:
 
 def margin_of(cue: Cue, sensitivity: float) -> float:
     """How far a cue is above its threshold, in log-odds."""
-    return log_odds(cue.score) - log_odds(cue.threshold) + shift_of(sensitivity)
+    return log_odds(cue.score) - log_odds(cue.model_threshold or cue.threshold) + shift_of(sensitivity)
+
+
+def strength_of(danger: Cue, sensitivity: float) -> float:
+    odds_ratio = math.exp(margin_of(danger, sensitivity))
+    if odds_ratio < 1:
+        return HIGH_RISK * odds_ratio**_FALL_OFF
+    return HIGH_RISK + (TOP_STRENGTH - HIGH_RISK) * (1 - 1 / odds_ratio)
+
+
+def with_sensitivity(cue: Cue, sensitivity: float) -> Cue:
+    """The cue as it is published: its threshold is the score at which it opens an incident on this camera."""
+    if not cue.threshold or not (shift := shift_of(sensitivity)):
+        return cue
+    moved = Cue()
+    moved.CopyFrom(cue)
+    for one in (moved, *moved.instances):
+        one.model_threshold = one.model_threshold or one.threshold
+        one.threshold = 1 / (1 + math.exp(shift - log_odds(one.model_threshold)))
+    return moved
 
 
 def evidence_of(cues: Mapping[str, Cue], rules: Rules) -> np.ndarray:
@@ -54,10 +73,7 @@ def _row(cue: Cue, sensitivity: float) -> tuple[float, float, float]:
     value = 1 / (1 + math.exp(-log_odds(cue.score) - shift)) if shift else min(cue.score, 1.0)
     strength = float(np.interp(value, *_SUSPICION_STRENGTHS)) if cue.name == "suspicion" else 0.0
     if cue.threshold:
-        odds_ratio = math.exp(margin_of(cue, sensitivity))
-        strength = HIGH_RISK + (TOP_STRENGTH - HIGH_RISK) * (1 - 1 / odds_ratio)
-        if odds_ratio < 1:
-            strength = HIGH_RISK * odds_ratio**_FALL_OFF
+        strength = strength_of(cue, sensitivity)
         return value, strength / 10, strength
     if cue.name in _COUNTED:
         count = max(len(cue.sightings), 1)

@@ -1,8 +1,9 @@
-"""Opens, updates and ends one camera's incidents, so that one event makes one incident."""
+"""Opens, updates and ends one camera's incidents: one for each danger, so that a standing one hides no other."""
 
+import json
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cuewatch_core.cues import HIGH_RISK, MEDIUM_RISK
 from cuewatch_core.v1.incidents_pb2 import (
@@ -13,6 +14,8 @@ from cuewatch_core.v1.incidents_pb2 import (
     IncidentState,
 )
 from cuewatch_services.discriminator.assessment import Assessment
+from cuewatch_services.discriminator.band import CORROBORATING
+from cuewatch_services.discriminator.dangers import Danger
 from cuewatch_services.discriminator.stored import StoredIncident
 from cuewatch_services.discriminator.summary import summarise
 
@@ -23,84 +26,103 @@ _NOTABLE_INTERACTION = 0.01
 
 
 @dataclass
-class IncidentTracker:
-    open: StoredIncident | None = None
+class OpenIncident:
+    incident: StoredIncident
+    published_s: float = 0.0
     calm_since_s: float | None = None
     blind_since_s: float | None = None
     """Calm does not clear it, or a cue that comes and goes would keep an incident open for ever."""
-    step_s: float = 0.0
-    published_s: float = 0.0
 
-    def update(self, assessment: Assessment, camera_id: str, site: str) -> Iterator[Incident]:
-        """Snapshots, if there is news."""
-        time_s, risk = assessment.step.time_s, assessment.risk
-        if time_s - self.step_s >= BLIND_TO_INTERRUPT_S:
-            yield from self.end(INCIDENT_STATE_INTERRUPTED)
-        self.step_s = time_s
-        if self.open is None and risk is not None and risk >= HIGH_RISK:
-            # The same footage gives the same id, so replaying it after a crash doubles nothing.
-            name = f"cuewatch:{camera_id}:{time_s:.3f}" + (":last" if assessment.step.last else "")
-            incident_id = uuid.uuid5(uuid.NAMESPACE_URL, name)
-            self.open = Incident(id=str(incident_id), camera_id=camera_id, site=site, start_s=time_s)
-        if self.open is not None:
-            yield from self._advance(self.open, assessment)
-
-    def end(self, state: IncidentState = INCIDENT_STATE_CLOSED) -> Iterator[Incident]:
-        incident, self.open = self.open, None
-        if incident is not None:
-            yield _snapshot(incident, state)
-
-    def _advance(self, incident: Incident, assessment: Assessment) -> Iterator[Incident]:
-        step, risk, news = assessment.step, assessment.risk, False
-        if risk is not None and _goes_on(incident, assessment, risk):
+    def advance(self, assessment: Assessment, *witnesses: Danger) -> Incident | None:
+        """A snapshot, if there is news. `witnesses` are the dangers that it could not have opened without."""
+        step, danger, state, is_peak = assessment.step, Danger.of(self.incident), INCIDENT_STATE_OPEN, False
+        if _goes_on(danger, assessment):
             self.calm_since_s = self.blind_since_s = None
-            incident.end_s = step.time_s
-            news = _absorb(incident, assessment, risk)
-        elif risk is None or any(step.lacks(name) for name in incident.dangers):
+            is_peak = _absorb(self.incident, assessment.narrowed_to(danger, *witnesses))
+        elif not step.can_see or step.lacks(danger.kind):
             self.calm_since_s = None
             self.blind_since_s = step.time_s if self.blind_since_s is None else self.blind_since_s
             if step.time_s - self.blind_since_s >= BLIND_TO_INTERRUPT_S:
-                yield from self.end(INCIDENT_STATE_INTERRUPTED)
+                state = INCIDENT_STATE_INTERRUPTED
         else:
             self.calm_since_s = step.time_s if self.calm_since_s is None else self.calm_since_s
             if step.time_s - self.calm_since_s >= CALM_TO_CLOSE_S:
-                yield from self.end()
-        if step.last:
-            yield from self.end()
-        elif self.open is not None and (news or step.time_s - self.published_s >= _REFRESH_S):
-            self.published_s = step.time_s
-            yield _snapshot(incident, INCIDENT_STATE_OPEN)
+                state = INCIDENT_STATE_CLOSED
+        if step.last and state == INCIDENT_STATE_OPEN:
+            state = INCIDENT_STATE_CLOSED
+        if state == INCIDENT_STATE_OPEN and not is_peak and step.time_s - self.published_s < _REFRESH_S:
+            return None
+        self.published_s = step.time_s
+        return self.snapshot(state)
+
+    def snapshot(self, state: IncidentState) -> Incident:
+        self.incident.revision += 1
+        self.incident.state = state
+        snapshot = Incident()
+        snapshot.CopyFrom(self.incident)
+        return snapshot
 
 
-def _goes_on(incident: Incident, assessment: Assessment, risk: float) -> bool:
-    """Suspicion fades over a minute, so it holds an incident open only as one of its dangers."""
-    if MEDIUM_RISK <= risk < HIGH_RISK and "suspicion" not in incident.dangers:
-        risk = assessment.risk_without("suspicion")
-    return risk >= MEDIUM_RISK
+@dataclass
+class IncidentTracker:
+    ongoing: list[OpenIncident] = field(default_factory=list)
+    step_s: float = 0.0
 
-
-def _absorb(incident: Incident, assessment: Assessment, risk: float) -> bool:
-    """Take in a new peak or a further danger, and say whether there was one."""
-    step, dangers, known = assessment.step, assessment.dangers(), len(incident.dangers)
-    if is_peak := risk > incident.peak_risk:
-        _record_peak(incident, assessment, risk)
-        dangers.insert(0, incident.kind)
-    for name in dangers:
-        if name not in incident.dangers:
-            incident.dangers.append(name)
+    def update(self, assessment: Assessment, camera_id: str, site: str) -> list[Incident]:
+        """Snapshots of the incidents that have news."""
+        step = assessment.step
+        ended = self.end(INCIDENT_STATE_INTERRUPTED) if step.time_s - self.step_s >= BLIND_TO_INTERRUPT_S else []
+        self.step_s = step.time_s
+        news = [one.advance(assessment) for one in self.ongoing]
+        for danger, *witnesses in self._new_dangers(assessment):
+            # The same footage gives the same id, so replaying it after a crash doubles nothing.
+            name = json.dumps(["cuewatch", camera_id, f"{step.time_s:.3f}", step.last, *danger])
+            incident = Incident(id=str(uuid.uuid5(uuid.NAMESPACE_URL, name)), camera_id=camera_id, site=site)
+            incident.MergeFrom(Incident(start_s=step.time_s, dangers=[danger.kind], **danger._asdict()))
             incident.moments.add(joined_s=step.time_s)
-    for name, moment in zip(incident.dangers, incident.moments, strict=True):
-        if name in step.cues and step.cues[name].score > moment.cue.score:
-            moment.strongest_s = step.time_s
-            moment.cue.CopyFrom(step.cues[name])
-    return is_peak or len(incident.dangers) > known
+            self.ongoing.append(OpenIncident(incident))
+            news.append(self.ongoing[-1].advance(assessment, *witnesses))
+        self.ongoing = [one for one in self.ongoing if one.incident.state == INCIDENT_STATE_OPEN]
+        return ended + [snapshot for snapshot in news if snapshot is not None]
+
+    def end(self, state: IncidentState = INCIDENT_STATE_CLOSED) -> list[Incident]:
+        ended, self.ongoing = self.ongoing, []
+        return [one.snapshot(state) for one in ended]
+
+    def _new_dangers(self, assessment: Assessment) -> Iterator[tuple[Danger, ...]]:
+        """Each at its threshold; then the stronger of two that are just short of theirs, with the other."""
+        strengths, known = assessment.strengths, {Danger.of(one.incident) for one in self.ongoing}
+        new = sorted((danger for danger in strengths if danger not in known), key=lambda danger: -strengths[danger])
+        yield from ((danger,) for danger in new if strengths[danger] >= HIGH_RISK)
+        near = [danger for danger in new if CORROBORATING <= strengths[danger] < HIGH_RISK]
+        if witness := next((danger for danger in near if danger.kind != near[0].kind), None):
+            yield near[0], witness
 
 
-def _record_peak(incident: Incident, assessment: Assessment, risk: float) -> None:
-    explanation, cues = assessment.explain(), assessment.step.cues
-    incident.peak_risk, incident.peak_s, incident.baseline = risk, assessment.step.time_s, explanation.baseline
-    incident.kind = next(name for name in explanation.contributions if name in cues)
-    incident.summary = summarise(explanation.contributions, cues, assessment.dangers())
+def _goes_on(danger: Danger, assessment: Assessment) -> bool:
+    """Suspicion fades over a minute, so as context it holds no incident open."""
+    strength = assessment.strengths.get(danger, 0.0)
+    return strength >= MEDIUM_RISK or (
+        strength > 0 and assessment.narrowed_to(danger, without="suspicion").fused >= MEDIUM_RISK
+    )
+
+
+def _absorb(incident: Incident, own: Assessment) -> bool:
+    """Take in a step in which the danger goes on, and say whether it is a new peak."""
+    incident.end_s, cue = own.step.time_s, own.step.cues[incident.kind]
+    moment = incident.moments[list(incident.dangers).index(incident.kind)]
+    if cue.score > moment.cue.score:
+        moment.strongest_s = own.step.time_s
+        moment.cue.CopyFrom(cue)
+    if is_peak := own.fused > incident.peak_risk:
+        _record_peak(incident, own)
+    return is_peak
+
+
+def _record_peak(incident: Incident, own: Assessment) -> None:
+    explanation, cues = own.explain(), own.step.cues
+    incident.peak_risk, incident.peak_s, incident.baseline = own.fused, own.step.time_s, explanation.baseline
+    incident.summary = summarise(incident.kind, explanation.contributions, cues)
     incident.contributions.clear()
     incident.contributions.update(explanation.contributions)
     del incident.cues[:], incident.interactions[:]
@@ -108,11 +130,3 @@ def _record_peak(incident: Incident, assessment: Assessment, risk: float) -> Non
     for (first, second), value in explanation.interactions.items():
         if abs(value) >= _NOTABLE_INTERACTION:
             incident.interactions.add(first=first, second=second, value=value)
-
-
-def _snapshot(incident: Incident, state: IncidentState) -> Incident:
-    incident.revision += 1
-    incident.state = state
-    snapshot = Incident()
-    snapshot.CopyFrom(incident)
-    return snapshot

@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import cast
 
+from cuewatch_core.cues import CueName, strongest_of
 from cuewatch_core.faults import FAILING
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_DEGRADED, CAMERA_STATUS_ONLINE, CameraStatus
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING, Cue, CueReport
@@ -34,7 +36,7 @@ class Step:
     def lacks(self, name: str) -> bool:
         """Whether the cue is missing, as opposed to calm or turned off."""
         cue = self.cues.get(name)
-        return self.status == CAMERA_STATUS_DEGRADED if cue is None else cue.state == CUE_STATE_MISSING
+        return FAILING.name in self.faults if cue is None else cue.state == CUE_STATE_MISSING
 
 
 @dataclass
@@ -71,7 +73,7 @@ class Join:
         yield from self._steps_until((math.inf, True), services)
         if self.late:
             late, self.late = self.late, []
-            yield Step(self.done[0], _strongest(late), CAMERA_STATUS_DEGRADED, last=True)
+            yield Step(self.done[0], _strongest(late), CAMERA_STATUS_DEGRADED, True, faults=frozenset({FAILING.name}))
 
     def _steps_until(self, until: _Position, services: Sequence[str]) -> Iterator[Step]:
         ready = [report for report in self.pending if _position(report) <= until]
@@ -96,9 +98,14 @@ def _position(report: CueReport) -> _Position:
 
 
 def _strongest(cues: list[Cue]) -> dict[str, Cue]:
-    """One cue for each name; of equals, the first."""
+    """One cue for each name, and within it for each zone or prompt; of equals, the first."""
     best: dict[str, Cue] = {}
     for cue in cues:
-        if cue.name not in best or cue.score > best[cue.name].score:
+        known = best.get(cue.name)
+        if known is not None and known.instances and cue.instances:
+            weakest_first = sorted([*cue.instances, *known.instances], key=lambda one: one.score)
+            instances = {one.detail: one for one in weakest_first}
+            best[cue.name] = strongest_of(cast(CueName, cue.name), list(instances.values()))
+        elif known is None or cue.score > known.score:
             best[cue.name] = cue
     return best

@@ -12,6 +12,7 @@ from cuewatch_core.v1.cues_pb2 import CueReport
 from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_services.discriminator.assessment import Assessment
 from cuewatch_services.discriminator.band import Fusion
+from cuewatch_services.discriminator.evidence import with_sensitivity
 from cuewatch_services.discriminator.join import Step
 from cuewatch_services.discriminator.models import fusion_in_use, modulation_in_use
 from cuewatch_services.discriminator.state import CameraState, packed, unpacked
@@ -52,7 +53,7 @@ class DiscriminatorService:
             yield from self._finish(camera_id)
 
     def snapshot(self, camera_id: str) -> bytes:
-        """The camera's open incident, suspicion and half-joined steps. Empty if there is nothing to remember."""
+        """The camera's open incidents, suspicion and half-joined steps. Empty if there is nothing to remember."""
         return packed(self._states[camera_id]) if camera_id in self._states else b""
 
     def restore(self, camera_id: str, snapshot: bytes) -> None:
@@ -60,7 +61,7 @@ class DiscriminatorService:
         self._states[camera_id] = unpacked(camera_id, snapshot) if snapshot else CameraState()
 
     def forget(self, camera_id: str) -> None:
-        """Another replica takes the camera over, so its incident does not end."""
+        """Another replica takes the camera over, so its incidents do not end."""
         self._states.pop(camera_id, None)
 
     def _finish(self, camera_id: str) -> Iterator[Message]:
@@ -75,6 +76,8 @@ class DiscriminatorService:
         for step in steps:
             if suspicion := state.suspicion.read(step, camera.rules, self._modulation):
                 step = replace(step, cues=step.cues | {suspicion.name: suspicion})
+            cues = {name: with_sensitivity(cue, camera.rules.cue(name).sensitivity) for name, cue in step.cues.items()}
+            step = replace(step, cues=cues)
             assessment = Assessment(step, camera.rules, self._fusion)
             yield Risk(
                 camera_id=camera.id,

@@ -1,13 +1,18 @@
 """All that the discriminator remembers about one camera, in a form that another replica can take over."""
 
+import json
 import zlib
+from base64 import b64decode, b64encode
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
 from google.protobuf.message import DecodeError
 from pydantic import ConfigDict, TypeAdapter
 
 from cuewatch_core.errors import InputError
+from cuewatch_core.v1.incidents_pb2 import Incident
+from cuewatch_services.discriminator.dangers import Danger
 from cuewatch_services.discriminator.incidents import IncidentTracker
 from cuewatch_services.discriminator.join import Join
 from cuewatch_services.discriminator.suspicion.watch import SuspicionWatch
@@ -32,6 +37,19 @@ def packed(state: CameraState) -> bytes:
 
 def unpacked(camera_id: str, content: bytes) -> CameraState:
     try:
-        return _codec().validate_json(zlib.decompress(content))[0]
-    except (zlib.error, ValueError, DecodeError):
+        (stored,) = json.loads(zlib.decompress(content))
+        _migrate(stored["incidents"])
+        return _codec().validate_json(json.dumps([stored]))[0]
+    except (zlib.error, ValueError, LookupError, TypeError, DecodeError):
         raise InputError(f"camera {camera_id}: its saved state is damaged") from None
+
+
+def _migrate(tracker: dict[str, Any]) -> None:
+    """Version 0.1 kept one incident, under `open`. It goes on for its kind, with the zone or prompt of its peak."""
+    if tracker.get("open"):
+        incident = Incident.FromString(b64decode(tracker["open"]))
+        danger = next(
+            (Danger.read_by(cue) for cue in incident.cues if cue.name == incident.kind), Danger(incident.kind)
+        )
+        incident.zone, incident.prompt = danger.zone, danger.prompt
+        tracker["ongoing"] = [tracker | {"incident": b64encode(incident.SerializeToString()).decode()}]

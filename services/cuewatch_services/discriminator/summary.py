@@ -1,6 +1,6 @@
 """Puts an incident's reasons into one plain sentence."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from cuewatch_core.v1.cues_pb2 import Cue
 
@@ -22,13 +22,12 @@ _PHRASES = {
 _WORTH_SAYING = 0.8
 
 
-def summarise(contributions: Mapping[str, float], cues: Mapping[str, Cue], dangers: Collection[str]) -> str:
-    """`contributions` are largest first. A cue that is short of its threshold has not seen what its phrase says."""
-    reasons = [name for name in contributions if name in _PHRASES]
-    if not reasons:
-        return f"The {next(iter(contributions))} cue reached its threshold."
-    further = [name for name in reasons[1:] if name in dangers or not cues[name].threshold]
-    reasons = reasons[:1] + [name for name in further[:2] if contributions[name] >= _WORTH_SAYING]
+def summarise(kind: str, contributions: Mapping[str, float], cues: Mapping[str, Cue]) -> str:
+    """The danger, then the context that mattered. `contributions` are largest first."""
+    if kind not in _PHRASES:
+        return f"The {kind} cue reached its threshold."
+    context = [name for name in contributions if name in _PHRASES and not cues[name].threshold]
+    reasons = [kind, *(name for name in context[:2] if contributions[name] >= _WORTH_SAYING)]
     clauses = []
     for name in reasons:
         count = len(cues[name].sightings)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from cuewatch_core.cues import nothing, scored
+from cuewatch_core.faults import MOVED
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING, Action, Cue, Sighting, Suspicion
 from cuewatch_services.discriminator.join import Step
@@ -63,7 +64,7 @@ class SuspicionWatch:
     def _follow(self, step: Step) -> dict[int, Sighting]:
         """Extend the trails of the people in view; of too many, those who have been tracked longest."""
         self.persons = {key: old for key, old in self.persons.items() if step.time_s - old.trail.now.time_s <= _LOST_S}
-        tracked = [sighting for sighting in step.cues["person"].sightings if sighting.track_id]
+        tracked = [one for one in step.cues["person"].sightings if one.track_id and not one.motionless]
         seen = {one.track_id: one for one in heapq.nsmallest(MAX_PERSONS, tracked, key=lambda one: one.track_id)}
         for track_id, sighting in seen.items():
             point, person = Point.of(step.time_s, sighting.box, step.aspect_ratio), self.persons.get(track_id)
@@ -77,7 +78,7 @@ class SuspicionWatch:
         return seen
 
     def _read_actions(self, persons: list[Person], step: Step, rules: Rules) -> None:
-        zones = rules.active_zones("restricted", step.time_s)
+        zones = [] if MOVED.name in step.faults else rules.active_zones("restricted", step.time_s)
         restricted = [[complex(x * step.aspect_ratio, y) for x, y in zone.polygon] for zone in zones]
         for person in persons:
             trail, score = person.trail, person.score

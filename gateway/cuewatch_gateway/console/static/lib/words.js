@@ -12,7 +12,12 @@ export const KINDS = "violence weapon fire fall crash intrusion loitering anomal
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const cueName = (name) => RENAMED[name] ?? capital(name);
-export const dangersOf = (incident) => incident.dangers.map(cueName).join(" + ");
+/** Its kind with the zone or prompt, then any further dangers that an older version let join it. */
+export function dangerOf({ kind, zone, prompt, dangers }) {
+  const own = zone ? `${cueName(kind)} in “${zone}”` : prompt ? `“${capital(prompt)}”` : cueName(kind);
+  return [own, ...dangers.filter((other) => other !== kind).map(cueName)].join(" + ");
+}
+export const dangersOf = dangerOf;
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 export const levelOf = (risk) => (risk >= 7 ? "high" : risk >= 4 ? "medium" : "low");
 /** 6.96 is still medium, and must not read 7.0. */

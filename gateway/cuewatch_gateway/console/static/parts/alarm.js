@@ -3,7 +3,7 @@ import { acknowledge, now } from "../lib/api.js";
 import { button, every, h, patch } from "../lib/dom.js";
 import { isBlocked, sound } from "../lib/sound.js";
 import { isSnoozed, may, newestFirst, on, state } from "../lib/state.js";
-import { counted, dangersOf, placeOf, when } from "../lib/words.js";
+import { counted, dangerOf, placeOf, when } from "../lib/words.js";
 import { incidentLink } from "./incident-row.js";
 import { openSnooze } from "./snooze.js";
 
@@ -12,7 +12,6 @@ const STATUS = { connecting: "Connecting", live: "Live", lost: "Not connected", 
 
 // A viewer cannot acknowledge, but may silence this browser until there is something new.
 const hushed = new Set();
-const keyOf = (incident) => `${incident.id} ${incident.dangers}`;
 const calling = () => [...state.unacknowledged.values()].filter((incident) => !isSnoozed(incident)).sort(newestFirst);
 
 async function acknowledgeAll() {
@@ -22,21 +21,21 @@ async function acknowledgeAll() {
 }
 
 function incidentBanner(incident, others, heard) {
-  const about = { "data-incident": incident.id, "data-dangers": incident.dangers };
+  const about = { "data-incident": incident.id };
   return [
     h(
       "a.grow",
       { href: incidentLink(incident.id) },
-      h("strong", `${dangersOf(incident)} at ${placeOf(incident)}`),
+      h("strong", `${dangerOf(incident)} at ${placeOf(incident)}`),
       h("span", when(incident.started_at, incident.site), others > 0 && ` · and ${others} more`),
     ),
     may("operator") && [
       // The second click of a double click would fall on the next incident.
       button("Acknowledge", (click) => click.detail < 2 && acknowledge(incident.id), ".primary", about),
-      button("Snooze", () => openSnooze(incident.camera_id, incident.dangers.at(-1)), "", about),
+      button("Snooze", () => openSnooze(incident.camera_id, incident.kind), "", about),
       others > 0 && button("Acknowledge all", acknowledgeAll, ".all"),
     ],
-    !may("operator") && heard && button("Silence here", () => calling().forEach((one) => hushed.add(keyOf(one)))),
+    !may("operator") && heard && button("Silence here", () => calling().forEach((one) => hushed.add(one.id))),
   ];
 }
 
@@ -56,7 +55,7 @@ export function alarm() {
         h("strong", loggedOut ? "You are logged out" : "Connection lost"),
         h("span", `New incidents will not show here. ${advice}`),
       ),
-      loggedOut && h("a.button.primary", { href: `/login${location.hash}` }, "Log in"),
+      loggedOut && h("a.button.primary", { href: `login${location.hash}` }, "Log in"),
       !lostHushed && button("Silence", () => (lostHushed = true)),
     ];
   }
@@ -66,7 +65,7 @@ export function alarm() {
     lostAt = isBlind ? (lostAt ?? now()) : null;
     lostHushed &&= isBlind;
     const waiting = calling();
-    const heard = waiting.some((incident) => !hushed.has(keyOf(incident)));
+    const heard = waiting.some((incident) => !hushed.has(incident.id));
     if (isBlind && now() - lostAt >= PLAY_LOST_AFTER_MS) sound(lostHushed ? null : "lost");
     else sound(heard ? "incident" : null);
 
@@ -78,7 +77,7 @@ export function alarm() {
     document.body.dataset.connection = state.connection;
     const warning = isBlind
       ? STATUS[state.connection]
-      : waiting.length > 0 && `(${waiting.length}) ${dangersOf(waiting[0])}`;
+      : waiting.length > 0 && `(${waiting.length}) ${dangerOf(waiting[0])}`;
     document.title = warning ? `${warning} · Cuewatch` : "Cuewatch";
   }
 

@@ -1,5 +1,5 @@
 import { h, patch } from "../lib/dom.js";
-import { cueName, dangersOf, duration, placeOf, riskText, siteTime } from "../lib/words.js";
+import { cueName, dangerOf, duration, placeOf, riskText, siteTime } from "../lib/words.js";
 import { meter, riskBadge } from "./badges.js";
 import { evidence } from "./evidence.js";
 import { incidentTags } from "./incident-row.js";
@@ -45,7 +45,7 @@ export function incidentDetail(judged) {
 
   function update(incident) {
     const camera = h("a", { href: `#/cameras/${encodeURIComponent(incident.camera_id)}` }, placeOf(incident));
-    const title = h("div.row", h("h1", dangersOf(incident)), incidentTags(incident));
+    const title = h("div.row", h("h1", dangerOf(incident)), incidentTags(incident));
     patch(heading, h("div.grow", title, h("p.soft", camera, ` · ${span(incident)}`)), riskBadge(incident.peak_risk));
     patch(summary, incident.summary);
     patch(why, reasons(incident));

@@ -1,5 +1,5 @@
 import { h } from "../lib/dom.js";
-import { dangersOf, placeOf, when } from "../lib/words.js";
+import { dangerOf, placeOf, when } from "../lib/words.js";
 import { riskBadge, tag } from "./badges.js";
 
 export const incidentLink = (id) => `#/incidents/${encodeURIComponent(id)}`;
@@ -18,7 +18,7 @@ export function incidentRow(incident, isChosen = false) {
     { href: incidentLink(incident.id), "aria-current": isChosen && "true" },
     h(
       "div.grow",
-      h("div.row", h("strong", dangersOf(incident)), incidentTags(incident)),
+      h("div.row", h("strong", dangerOf(incident)), incidentTags(incident)),
       h("p.soft", `${when(incident.started_at, incident.site)} · ${placeOf(incident)}`),
     ),
     riskBadge(incident.peak_risk),

@@ -1,0 +1,29 @@
+"""A danger is a kind with its zone or prompt. Each has an incident of its own."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+from cuewatch_core.v1.cues_pb2 import CUE_STATE_VALUE, Cue
+from cuewatch_core.v1.incidents_pb2 import Incident
+
+_ZONED = ("intrusion", "loitering")
+
+
+class Danger(NamedTuple):
+    kind: str
+    zone: str = ""
+    prompt: str = ""
+
+    @classmethod
+    def read_by(cls, cue: Cue) -> Self:
+        return cls(cue.name, cue.detail if cue.name in _ZONED else "", cue.detail if cue.name == "prompt" else "")
+
+    @classmethod
+    def of(cls, incident: Incident) -> Self:
+        return cls(incident.kind, incident.zone, incident.prompt)
+
+
+def readings_of(cues: Mapping[str, Cue]) -> dict[Danger, Cue]:
+    """Each danger that a step's cues speak of, however faintly."""
+    readings = (reading for cue in cues.values() for reading in cue.instances or [cue])
+    return {Danger.read_by(cue): cue for cue in readings if cue.threshold and cue.state == CUE_STATE_VALUE}
