@@ -21,8 +21,9 @@ TURNED = Fault("turned", "The picture seems to be turned on its side or upside d
 CROWDED = Fault("crowded", "The crowd is too dense for everyone in it to be found", hides_danger=True)
 LOW_RATE = Fault("low_rate", "There are too few pictures a second for the cues that read movement", hides_danger=False)
 NOT_RECORDING = Fault("not_recording", "The main stream is lost", hides_danger=False)
+NOT_SAVING = Fault("not_saving", "Its pictures and clips cannot be saved", hides_danger=False)
 
-FAULTS = {fault.name: fault for fault in (OVERLOADED, FAILING, MOVED, TURNED, CROWDED, LOW_RATE, NOT_RECORDING)}
+FAULTS = {one.name: one for one in (OVERLOADED, FAILING, MOVED, TURNED, CROWDED, LOW_RATE, NOT_RECORDING, NOT_SAVING)}
 
 
 def hide_danger(names: Iterable[str]) -> bool:

@@ -76,6 +76,8 @@ class RiskView(View):
     status: Status
     faults: list[str] = Field(default=[], examples=[["overloaded"]])
     """Why the status is `degraded`."""
+    fault_reasons: list[str] = Field(default=[], examples=[["Analysis is behind, and pictures are being dropped"]])
+    """The same faults, in words for people."""
     time: datetime | None
     expires_at: datetime | None
     risk: RiskValue | None

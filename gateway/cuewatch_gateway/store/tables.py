@@ -42,6 +42,10 @@ class CameraRow(Base):
     from_file: Mapped[bool] = mapped_column(default=False)
     status: Mapped[str] = mapped_column(default="connecting")
     status_since_s: Mapped[float]
+    faults: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
+    """Why the status is `degraded`."""
+    lapses: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
+    """For each cause, the last few `[start_s, end_s]` in which the camera was not fully watched."""
 
 
 class RemovedRow(Base):
@@ -236,6 +240,21 @@ class OutageRow(Base):
 
     camera_id: Mapped[str] = mapped_column(primary_key=True)
     target: Mapped[str] = mapped_column(primary_key=True)
+    causes: Mapped[list[str]] = mapped_column(default=list, server_default='["lost"]')
+    """`lost`, or names of faults."""
+
+
+class SystemFaultRow(Base):
+    """Something wrong with the gateway itself. It lasts while any replica goes on reporting it."""
+
+    __tablename__ = "system_faults"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    detail: Mapped[str]
+    since_s: Mapped[float]
+    heard_s: Mapped[float]
+    told: Mapped[list[str]] = mapped_column(default=list)
+    """The targets that know of it."""
 
 
 class KeyRow(Base):

@@ -33,7 +33,7 @@ export const sitesInUse = () => {
   return [...state.sites.values()].filter((site) => used.has(site.id));
 };
 
-const UNKNOWN = { status: "unknown", risk: null, level: "unknown", trend: "unknown", cues: [] };
+const UNKNOWN = { status: "unknown", risk: null, level: "unknown", trend: "unknown", cues: [], faults: [], fault_reasons: [] };
 /** Without a connection the last risk heard means nothing, and must not pass for calm. */
 export const riskOf = (id) => (state.connection === "live" && state.risks.get(id)) || UNKNOWN;
 

@@ -1,4 +1,4 @@
-"""Incidents get their zone or prompt, and the further dangers of older ones become searchable."""
+"""Incidents get their zone or prompt, cameras their faults, and alerts what ordered delivery needs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -38,6 +38,18 @@ def upgrade() -> None:
         "alert_targets",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("address_digest", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.add_column("cameras", sa.Column("faults", sa.JSON(), nullable=False, server_default="[]"))
+    op.add_column("cameras", sa.Column("lapses", sa.JSON(), nullable=False, server_default="{}"))
+    op.add_column("outages", sa.Column("causes", sa.JSON(), nullable=False, server_default='["lost"]'))
+    op.create_table(
+        "system_faults",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.Column("since_s", sa.Double(), nullable=False),
+        sa.Column("heard_s", sa.Double(), nullable=False),
+        sa.Column("told", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
     )
 
