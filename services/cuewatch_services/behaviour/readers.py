@@ -3,6 +3,7 @@
 from cuewatch_core.cue_service import ReaderKind
 from cuewatch_core.linear import load_head
 from cuewatch_core.networks.store import Networks, NetworkSpec
+from cuewatch_core.rate import at_full_rate
 from cuewatch_core.settings import Rules
 from cuewatch_services.behaviour import sequence
 from cuewatch_services.behaviour.features import BACKBONE
@@ -21,12 +22,11 @@ def _motion_networks(rules: Rules) -> list[NetworkSpec]:
     return [BACKBONE, VIDEO_NETWORK] if rules.cue("violence").enabled else [BACKBONE]
 
 
-READERS = (
-    ReaderKind(("violence", "anomaly"), make=_motion_reader, networks=_motion_networks),
-    ReaderKind(
-        ("anomaly",),
-        make=lambda rules, networks: sequence.SequenceReader(networks.weights(sequence.WEIGHTS_FILE), networks),
-        networks=lambda rules: [sequence.BACKBONE],
-        applies=lambda rules: rules.anomaly_model == "sequence",
-    ),
+_MOTION = ReaderKind(("violence", "anomaly"), make=_motion_reader, networks=_motion_networks)
+_SEQUENCE = ReaderKind(
+    ("anomaly",),
+    make=lambda rules, networks: sequence.SequenceReader(networks.weights(sequence.WEIGHTS_FILE), networks),
+    networks=lambda rules: [sequence.BACKBONE],
+    applies=lambda rules: rules.anomaly_model == "sequence",
 )
+READERS = (at_full_rate(_MOTION), at_full_rate(_SEQUENCE))

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cuewatch_core.change import changed, edge_strength, largest_patch
 from cuewatch_core.messages import SAMPLE_FPS
 from cuewatch_core.objects import PERSON, Objects
 from cuewatch_core.pictures import resized, size_of, to_pixels
-from cuewatch_services.pose_fusion.change import changed, edge_strength, largest_patch
 
 HOLD_S = 1.0
 """How long the body must have lain in one place."""
