@@ -12,7 +12,7 @@ from cuewatch_core.pictures import resized, size_of
 from cuewatch_core.settings.analysis import DetectorSettings
 
 _PINNED_REVISIONS = {"facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"}
-_SYNONYMS = {"pedestrian": PERSON, "people": PERSON, "motorbike": "motorcycle", "van": "car", "lorry": "truck"}
+SYNONYMS = {"pedestrian": PERSON, "people": PERSON, "motorbike": "motorcycle", "van": "car", "lorry": "truck"}
 # Detectors are trained on squeezed pictures up to about this ratio; beyond it we pad.
 _MAX_STRETCH = 1.35
 _PADDING_GREY = 114
@@ -38,7 +38,7 @@ class ObjectFinder:
     def __init__(self, settings: DetectorSettings, networks: Networks) -> None:
         self._network = networks.load(detector_spec(settings))
         self._input_wh = settings.input_wh
-        names = [_SYNONYMS.get(name.lower(), name.lower()) for name in self._network.metadata["labels"]]
+        names = [SYNONYMS.get(name.lower(), name.lower()) for name in self._network.metadata["labels"]]
         self._columns = [column for column, name in enumerate(names) if name in (PERSON, *VEHICLES)]
         if not self._columns:
             raise ModelError(f"detector.model: {settings.model} knows neither persons nor vehicles")

@@ -24,7 +24,7 @@ WEIGHTS_FILE = "expression.npz"
 EXPRESSIONS = ("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral")
 FACE_SIDE = 48
 INPUT_SIDE = 96
-_ALARMING = [EXPRESSIONS.index(name) for name in ("anger", "disgust", "fear")]
+ALARMING = [EXPRESSIONS.index(name) for name in ("anger", "disgust", "fear")]
 _FACE_MARGIN = 1.1
 _MIN_FACE_PX = 32
 _KEPT_S = 2.0
@@ -59,7 +59,7 @@ class ExpressionReader:
         crops = [square_crop(rgb, tuple(s.centre_xy), s.side, FACE_SIDE) for s in squares if s.side >= _MIN_FACE_PX]
         if crops:
             greys = np.stack([cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) for crop in crops])
-            self._recent[time_s] = float(expression_chances(self._layers, greys)[:, _ALARMING].sum(axis=1).max())
+            self._recent[time_s] = float(expression_chances(self._layers, greys)[:, ALARMING].sum(axis=1).max())
 
     def cues(self) -> list[Cue]:
         scores = list(self._recent.values())
