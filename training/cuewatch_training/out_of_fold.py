@@ -1,8 +1,11 @@
 """Each cue's scores over time from models that never saw the footage: what fusion is trained and judged on."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from cuewatch_core.cues import CueName
 from cuewatch_training.recipes import Job
@@ -16,6 +19,10 @@ class OutOfFold:
     series: dict[Path, Series]
     thresholds: list[float]
     """For each fold, chosen without it. All 0 for a cue that only adds context."""
+
+
+def peaks_of(videos: Iterable[Series]) -> np.ndarray:
+    return np.array([max((score for _, score in steps), default=0.0) for steps in videos])
 
 
 def _folder(job: Job) -> Path:

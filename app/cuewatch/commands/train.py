@@ -26,14 +26,18 @@ def train(
     ),
     config: ConfigOption = None,
     seed: Seed = 0,
+    force: Annotated[
+        bool,
+        typer.Option("--force", help="Install the weights even if they are worse, or the data too little to tell."),
+    ] = False,
 ) -> None:
-    """Train a model on labelled footage, and report how it does on groups that it did not see."""
+    """Train a model on labelled footage, and install it if on held-out groups it is no worse than that in use."""
     from cuewatch.runtime import open_networks
     from cuewatch_core.settings import load_settings
     from cuewatch_training.recipes import Job, run
 
     settings = load_settings(config)
-    run(name, "train", Job.create(data, out, settings, open_networks(settings), seed))
+    run(name, "train", Job.create(data, out, settings, open_networks(settings), seed, force=force))
 
 
 def evaluate(

@@ -28,6 +28,9 @@ class Trial:
         self._folds = np.array([one.clip.fold for one in timelines])
         self._evidence = [one.evidence for one in timelines]
 
+    def peak_risks(self) -> np.ndarray:
+        return self._peaks(self._evidence)
+
     def figures(self, seed: int) -> dict[str, Any]:
         """In the band, as the product runs it, and free of the band with a threshold of its own."""
         peaks, free = self._peaks(self._evidence), self._peaks(self._evidence, banded=False)

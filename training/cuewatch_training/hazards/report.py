@@ -10,6 +10,7 @@ from cuewatch_core.cues import CueName
 from cuewatch_core.networks.store import Networks
 from cuewatch_services.detector.hazards.head import Head
 from cuewatch_services.detector.hazards.patches import describe
+from cuewatch_training.comparison import Answers
 from cuewatch_training.datasets.manifest import NORMAL
 from cuewatch_training.hazards.footage import Item
 from cuewatch_training.hazards.samples import read
@@ -90,9 +91,17 @@ def _ranking(name: CueName, stills: Sequence[Result], seed: int) -> list[str]:
     return lines
 
 
-def _is_alarm(result: Result, heads: Sequence[Head]) -> bool:
+def answers_in(results: Sequence[Result], heads: Sequence[Head]) -> Answers:
+    return Answers(np.array([one.peak for one in results]), np.array([_threshold(one, heads) for one in results]))
+
+
+def _threshold(result: Result, heads: Sequence[Head]) -> float:
     head = heads[result.item.fold]
-    return result.peak >= (head.still_threshold if result.item.is_still else head.video_threshold)
+    return head.still_threshold if result.item.is_still else head.video_threshold
+
+
+def _is_alarm(result: Result, heads: Sequence[Head]) -> bool:
+    return result.peak >= _threshold(result, heads)
 
 
 def _alarms(results: Sequence[Result], heads: Sequence[Head]) -> list[str]:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from scipy.special import expit, logit
@@ -11,10 +12,11 @@ from cuewatch_core.cues import CueName
 from cuewatch_core.errors import InputError
 from cuewatch_services.detector.hazards.head import Head, load_hazard_head
 from cuewatch_training import out_of_fold
+from cuewatch_training.comparison import Answers, Candidate, Cases
 from cuewatch_training.datasets.manifest import NORMAL
 from cuewatch_training.hazards.fitting import fit
 from cuewatch_training.hazards.footage import Item, load_items
-from cuewatch_training.hazards.report import Result, frames_as_stills, report, score
+from cuewatch_training.hazards.report import Result, answers_in, frames_as_stills, report, score
 from cuewatch_training.hazards.samples import Collector, Sample
 from cuewatch_training.linear import fit_calibration
 from cuewatch_training.metrics import FOLDS, threshold_at
@@ -29,7 +31,7 @@ _VIDEO_MARGIN = 0.5
 _MIN_THRESHOLD = 0.7
 
 
-def train_head(job: Job, name: CueName, channels: int) -> None:
+def train_head(job: Job, name: CueName, channels: int) -> list[Candidate]:
     _say("Reading the files")
     items = load_items(job, name)
     for label in (name, NORMAL):
@@ -57,10 +59,22 @@ def train_head(job: Job, name: CueName, channels: int) -> None:
         _with_thresholds(head, [result for result in results if result.item.fold != fold])
         for fold, head in enumerate(heads)
     ]
-    _with_thresholds(replace(_averaged(heads), slope=slope, intercept=intercept), results).save(job.out / f"{name}.npz")
+    final = _with_thresholds(replace(_averaged(heads), slope=slope, intercept=intercept), results)
+    final.save(job.out / f"{name}.npz")
     series = {result.item.example.path: result.series for result in results if not result.item.is_still}
     out_of_fold.save(job, name, series, [head.video_threshold for head in heads])
     _publish(job, name, report(name, results, heads, job.seed))
+    judged = [result for result in results[: len(items)] if result.item.example.label in (name, NORMAL)]
+    truth, groups = np.array([not one.is_normal for one in judged]), [one.item.example.group for one in judged]
+    cases = Cases(truth, groups, f"files labelled '{name}'", f"files labelled '{NORMAL}'")
+
+    def answers_of(weights: Path) -> Answers:
+        _say(f"Scoring each file with {weights}")
+        same = [load_hazard_head(weights)] * FOLDS
+        return answers_in(score(name, [one.item for one in judged], same, job.networks), same)
+
+    thresholds = {"still": final.still_threshold, "video": final.video_threshold}
+    return [Candidate(f"{name}.npz", cases, answers_in(judged, heads), answers_of, thresholds)]
 
 
 def evaluate_head(job: Job, name: CueName) -> None:

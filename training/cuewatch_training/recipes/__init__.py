@@ -1,4 +1,7 @@
-"""`cuewatch train NAME` and `cuewatch eval NAME` call `train(job)` and `evaluate(job)` in module NAME here."""
+"""`cuewatch train NAME` and `cuewatch eval NAME` call `train(job)` and `evaluate(job)` in module NAME here.
+
+`train` writes weights to `job.out`, and returns a `Candidate` for each file, by which it is compared with that in use.
+"""
 
 import importlib
 import pkgutil
@@ -22,14 +25,25 @@ class Job:
     work_dir: Path
     """For caches, checkpoints and out-of-fold scores. Deleting it only costs time."""
     seed: int
+    force: bool = False
+    """Install the weights whatever the comparison with those in use says."""
+
+    @property
+    def own_folders(self) -> list[Path]:
+        """Where the user's weights may be."""
+        folders = (self.out, self.settings.models.weights_dir)
+        return list(dict.fromkeys(folder.expanduser().resolve() for folder in folders if folder))
 
     @classmethod
-    def create(cls, data: Path, out: Path, settings: Settings, networks: Networks, seed: int) -> Self:
+    def create(
+        cls, data: Path, out: Path, settings: Settings, networks: Networks, seed: int, *, force: bool = False
+    ) -> Self:
         if not data.exists():
             raise InputError(f"{data}: no such file or folder")
         work_dir = settings.models.cache_dir.expanduser().with_name("training")
         work_dir.mkdir(parents=True, exist_ok=True)
-        return cls(data, out, settings, RememberingNetworks(networks, work_dir / "answers.sqlite"), work_dir, seed)
+        remembering = RememberingNetworks(networks, work_dir / "answers.sqlite")
+        return cls(data, out, settings, remembering, work_dir, seed, force)
 
 
 def run(name: str, action: Literal["train", "evaluate"], job: Job) -> None:
@@ -39,8 +53,13 @@ def run(name: str, action: Literal["train", "evaluate"], job: Job) -> None:
     recipe = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
     if not hasattr(recipe, action):
         raise CuewatchError(f"there is nothing to {action} for '{name}'")
+    if action == "train":
+        from cuewatch_training.installing import train_and_install
+
+        train_and_install(name, recipe.train, job)
+        return
     try:
         job.out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise CuewatchError(f"{job.out}: {error.strerror}") from None
-    getattr(recipe, action)(job)
+    recipe.evaluate(job)

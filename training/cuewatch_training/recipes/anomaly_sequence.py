@@ -1,17 +1,21 @@
 """`cuewatch train anomaly-sequence`: the published ResNet-50 and BiGRU design, for `anomaly_model: sequence`."""
 
 import hashlib
+from pathlib import Path
 
 import numpy as np
 from rich.console import Console
 from rich.progress import track
+from scipy.special import expit
 
 from cuewatch_core.errors import InputError
-from cuewatch_services.behaviour.sequence import WEIGHTS_FILE, FrameSequences
+from cuewatch_services.behaviour.sequence import WEIGHTS_FILE, FrameSequences, sequence_logit
 from cuewatch_services.behaviour.windows import Window, WindowCutter
+from cuewatch_training.arrays import read_arrays
 from cuewatch_training.behaviour.figures import print_figures
 from cuewatch_training.behaviour.labels import anomaly_truth
 from cuewatch_training.behaviour.sequence_head import SequenceHead, fit_sequence_head, macro_f1_threshold
+from cuewatch_training.comparison import Answers, Candidate, Cases
 from cuewatch_training.datasets.manifest import Example, load_examples
 from cuewatch_training.metrics import FOLDS, fold_of
 from cuewatch_training.recipes import Job
@@ -32,7 +36,7 @@ def _sequences(example: Example, job: Job) -> list[np.ndarray]:
     return [sequences.of(window) for _, window in sorted(kept, key=lambda entry: entry[1][0].time_s)]
 
 
-def train(job: Job) -> None:
+def train(job: Job) -> list[Candidate]:
     examples = [example for example in load_examples(job.data, "video") if anomaly_truth(example.label) is not None]
     per_video = [
         _sequences(example, job) for example in track(examples, "Reading videos", console=Console(stderr=True))
@@ -64,4 +68,11 @@ def train(job: Job) -> None:
     print_figures("anomaly by sequence, on groups held out", examples, anomaly_truth, held_out, alarms)
     head, _ = fit(None, 0)
     np.savez(job.out / WEIGHTS_FILE, **{name: tensor.numpy() for name, tensor in head.state_dict().items()})
-    print(f"Weights are in {job.out}")
+
+    def answers_of(weights: Path) -> Answers:
+        arrays, peaks = read_arrays(weights), np.zeros(len(examples))
+        np.maximum.at(peaks, owners, expit([sequence_logit(arrays, sequence) for sequence in sequences]))
+        return Answers(peaks)
+
+    cases = Cases(truth, [example.group for example in examples], "videos of crimes", "normal videos")
+    return [Candidate(WEIGHTS_FILE, cases, Answers(held_out), answers_of, {})]

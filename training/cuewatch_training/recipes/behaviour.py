@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from rich.console import Console
@@ -16,6 +17,7 @@ from cuewatch_training.behaviour.clips import Clip, add_looks, describe_clip
 from cuewatch_training.behaviour.figures import print_figures
 from cuewatch_training.behaviour.labels import anomaly_truth, violence_truth
 from cuewatch_training.behaviour.validation import validate_anomaly, validate_violence
+from cuewatch_training.comparison import EVEN_ODDS, Answers, Candidate, Cases
 from cuewatch_training.datasets.manifest import load_examples
 from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job
@@ -33,8 +35,8 @@ def _add_looks(clips: Sequence[Clip], job: Job, movements: Sequence[LinearHead])
         add_looks(clip, movement, job)
 
 
-def train(job: Job) -> None:
-    clips = _clips(job)
+def train(job: Job) -> list[Candidate]:
+    clips, candidates = _clips(job), []
     examples = [clip.example for clip in clips]
     both = validate_violence(clips, job.seed, partial(_add_looks, clips, job)), validate_anomaly(clips, job.seed)
     for (name, truth_of), validated in zip(_TRUTHS.items(), both, strict=True):
@@ -42,17 +44,30 @@ def train(job: Job) -> None:
         series = {example.path: steps for example, steps in zip(examples, validated.series, strict=True)}
         out_of_fold.save(job, name, series, validated.thresholds)
         thresholds = np.array([validated.thresholds[fold_of(example.group, job.seed)] for example in examples])
-        alarms = validated.peaks >= thresholds if thresholds.all() else None
+        held_out = Answers(validated.peaks, thresholds if thresholds.all() else EVEN_ODDS)
+        alarms = held_out.alarms if thresholds.all() else None
         print_figures(f"{name}, on groups held out", examples, truth_of, validated.peaks, alarms)
-    print(f"Weights are in {job.out}")
+        rows = np.flatnonzero([truth_of(example.label) is not None for example in examples])
+        judged = [clips[row] for row in rows]
+        truth = np.array([truth_of(clip.example.label) for clip in judged], bool)
+        cases = Cases(truth, [clip.example.group for clip in judged], f"videos of {name}", "videos without")
+        own = {name: validated.model.threshold} if validated.model.threshold else {}
+        candidates.append(Candidate(f"{name}.npz", cases, held_out[rows], partial(_answers, name, judged, job), own))
+    return candidates
 
 
 def evaluate(job: Job) -> None:
     """The weights in use. The figures mean something only on footage that they were not trained on."""
-    clips, violence = _clips(job), load_violence_model(job.networks.weights("violence.npz"))
-    _add_looks(clips, job, [violence.movement] * len(clips))
-    both: list[ViolenceModel | LinearHead] = [violence, load_head(job.networks.weights("anomaly.npz"))]
-    for (name, truth_of), model in zip(_TRUTHS.items(), both, strict=True):
-        peaks = expit([max(logit for _, logit in clip.logit_series(model)) for clip in clips])
-        alarms = peaks >= model.threshold if model.threshold else None
-        print_figures(name, [clip.example for clip in clips], truth_of, peaks, alarms)
+    clips = _clips(job)
+    for name, truth_of in _TRUTHS.items():
+        answers = _answers(name, clips, job, job.networks.weights(f"{name}.npz"))
+        alarms = answers.alarms if name == "violence" else None
+        print_figures(name, [clip.example for clip in clips], truth_of, answers.scores, alarms)
+
+
+def _answers(name: CueName, clips: Sequence[Clip], job: Job, weights: Path) -> Answers:
+    model = load_violence_model(weights) if name == "violence" else load_head(weights)
+    if isinstance(model, ViolenceModel):
+        _add_looks(clips, job, [model.movement] * len(clips))
+    peaks = expit([max(logit for _, logit in clip.logit_series(model)) for clip in clips])
+    return Answers(peaks, model.threshold or EVEN_ODDS)

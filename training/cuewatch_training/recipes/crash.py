@@ -3,12 +3,15 @@
 import json
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from cuewatch_core.errors import InputError
 from cuewatch_services.scene.crash import WEIGHTS_FILE
+from cuewatch_services.scene.crash_model import load_crash_model
 from cuewatch_training import out_of_fold
+from cuewatch_training.comparison import Answers, Candidate, Cases
 from cuewatch_training.datasets.manifest import NORMAL, load_examples
 from cuewatch_training.linear import fit_calibration
 from cuewatch_training.metrics import FOLDS, auc, fold_of, group_interval
@@ -24,20 +27,34 @@ _RIVALS = {
 }
 
 
-def train(job: Job) -> None:
+def train(job: Job) -> list[Candidate]:
     clips = _clips(job, rivals=False)
     evidence = crash_fit.held_out_evidence(clips, crash_fit.default_scorer, job.seed)
     peaks, truth = crash_fit.peaks_of(evidence), np.array([clip.is_crash for clip in clips])
     looked_at = np.array([bool(clip.steps) for clip in clips])
     slope, offset = fit_calibration(peaks[looked_at], truth[looked_at])
     model = replace(crash_fit.fit_model(clips), slope=slope, offset=offset)
-    replace(model, threshold=model.chance(crash_fit.alarm_level(peaks[~truth]))).save(job.out / WEIGHTS_FILE)
+    model = replace(model, threshold=model.chance(crash_fit.alarm_level(peaks[~truth])))
+    model.save(job.out / WEIGHTS_FILE)
     series = {
         clip.example.path: [(time_s, model.chance(steps[time_s]) if time_s in steps else 0) for time_s in clip.times_s]
         for clip, steps in zip(clips, evidence, strict=True)
     }
-    out_of_fold.save(job, "crash", series, [model.chance(level) for level in _fold_levels(clips, peaks, job.seed)])
-    print(f"Wrote {job.out / WEIGHTS_FILE}\nOn groups held out: {json.dumps(_figures(clips, peaks, job.seed))}")
+    thresholds = [model.chance(level) for level in _fold_levels(clips, peaks, job.seed)]
+    out_of_fold.save(job, "crash", series, thresholds)
+    print(f"On groups held out: {json.dumps(_figures(clips, peaks, job.seed))}")
+    groups = [clip.example.group for clip in clips]
+    held_out = Answers(
+        out_of_fold.peaks_of(series.values()), np.array([thresholds[fold_of(group, job.seed)] for group in groups])
+    )
+    cases = Cases(truth, groups, "videos labelled 'crash'", "other videos")
+    return [Candidate(WEIGHTS_FILE, cases, held_out, partial(_answers, clips), {"crash": model.threshold})]
+
+
+def _answers(clips: list[Clip], weights: Path) -> Answers:
+    model = load_crash_model(weights)
+    evidence = (crash_fit.evidence_in(clip, crash_fit.scorer_of(model)) for clip in clips)
+    return Answers(np.array([max(map(model.chance, steps.values()), default=0) for steps in evidence]), model.threshold)
 
 
 def evaluate(job: Job) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from functools import cache
 from pathlib import Path
 
 import yaml
@@ -9,10 +10,12 @@ from pydantic import Field, ValidationError
 
 from cuewatch_core.errors import InputError, ModelError
 from cuewatch_core.settings.base import Section
+from cuewatch_training.comparison import Candidate
 from cuewatch_training.datasets.yolo import DESCRIPTION_FILE, YoloSet, label_path, load_yolo_set
 from cuewatch_training.recipes import Job
 from cuewatch_training.ultralytics_extra import import_ultralytics
 from cuewatch_training.yolo.augment import BUILT_IN
+from cuewatch_training.yolo.checking import BoxCases
 
 WEIGHTS_FILE = "detector.pt"
 
@@ -26,17 +29,20 @@ class _Options(Section):
     imgsz: int = Field(default=640, ge=64, multiple_of=32)
 
 
-def train(job: Job) -> None:
+def train(job: Job) -> list[Candidate]:
     yolo_set = load_yolo_set(job.data)
     try:
         options = _Options.model_validate(yolo_set.training)
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"{job.data}: {'.'.join(map(str, ('training', *fault['loc'])))}: {fault['msg']}") from None
+    boxes = BoxCases(yolo_set, job)
+    if not job.force and (lack := boxes.cases.lack()):
+        raise InputError(f"{job.data}: {lack}. To train and install the weights unchecked, add --force")
     import_ultralytics("`cuewatch train detector`")
     from cuewatch_training.yolo.trainer import Trainer
 
-    run = job.out.absolute() / f"detector-run-{_fingerprint(yolo_set, job.seed)}"
+    run = job.work_dir.absolute() / f"detector-run-{_fingerprint(yolo_set, job.seed)}"
     checkpoint = run / "weights/last.pt"
     overrides = options.model_dump() | BUILT_IN | {
         "data": str(_copied(yolo_set, run / "data")),
@@ -53,11 +59,14 @@ def train(job: Job) -> None:
         trainer.train()
     except (OSError, RuntimeError, ValueError, AssertionError) as error:
         raise ModelError(f"{job.data}: training stopped: {str(error).strip().partition(chr(10))[0]}") from error
-    trainer.best.replace(job.out / WEIGHTS_FILE)
-    trainer.csv.replace(job.out / "detector.csv")
+    shutil.move(trainer.best, job.out / WEIGHTS_FILE)
+    shutil.move(trainer.csv, job.out / "detector.csv")
     shutil.rmtree(run)
     print(f"mAP50 on the validation pictures: {trainer.metrics['metrics/mAP50(B)']:.3f}")
-    print(f"To use it, set detector.model to {job.out / WEIGHTS_FILE}")
+    print(f"To use it, set detector.model to the installed {WEIGHTS_FILE}")
+    answers_of, written = cache(boxes.answers_of), job.out / WEIGHTS_FILE
+    thresholds = {"min_score": float(answers_of(written).threshold)}
+    return [Candidate(WEIGHTS_FILE, boxes.cases, answers_of(written), answers_of, thresholds, boxes.in_use)]
 
 
 def _fingerprint(yolo_set: YoloSet, seed: int) -> str:

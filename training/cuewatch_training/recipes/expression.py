@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -11,6 +11,7 @@ import torch
 from scipy.special import softmax
 
 from cuewatch_services.pose_fusion.expression import (
+    ALARMING,
     EXPRESSIONS,
     FACE_SIDE,
     INPUT_SIDE,
@@ -19,6 +20,7 @@ from cuewatch_services.pose_fusion.expression import (
     standardised,
 )
 from cuewatch_services.pose_fusion.layers import dcnn_logits, layers_in, load_layers
+from cuewatch_training.comparison import Answers, Candidate, Cases
 from cuewatch_training.convolutional import dcnn, fit, layer_arrays
 from cuewatch_training.datasets.fer2013 import PRIVATE_TEST, PUBLIC_TEST, TRAINING, Faces, load_faces
 from cuewatch_training.face_network import face_network
@@ -29,17 +31,26 @@ _EPOCHS, _RATE = 13, 1e-3
 _DCNN_WIDTHS, _DCNN_EPOCHS, _DCNN_RATE = (16, 24, 48, 48, 96, 96), 10, 5e-3
 
 
-def train(job: Job) -> None:
+def train(job: Job) -> list[Candidate]:
     faces = load_faces(job.data)
     torch.manual_seed(job.seed)
     arrays = _fitted(face_network(), faces, job.seed, INPUT_SIDE, epochs=_EPOCHS, rate=_RATE, bf16=True)
     np.savez(job.out / WEIGHTS_FILE, allow_pickle=False, **arrays)
-    print(f"Wrote {job.out / WEIGHTS_FILE}")
     _measure_file(job.out / WEIGHTS_FILE, faces)
     print("For comparison, DCNN-I:")
     network = dcnn(1, _DCNN_WIDTHS, expansion=2, classes=len(EXPRESSIONS))
     layers = layers_in(_fitted(network, faces, job.seed, FACE_SIDE, epochs=_DCNN_EPOCHS, rate=_DCNN_RATE, bf16=False))
     _measure(lambda greys: softmax(dcnn_logits(layers, standardised(greys)[..., None]), axis=1), faces)
+    rows = np.concatenate([faces.rows(split) for split in (PUBLIC_TEST, PRIVATE_TEST)])
+    truth = np.isin(faces.labels[rows], ALARMING)
+    cases = Cases(truth, list(map(str, rows)), "test faces of anger, disgust or fear", "other test faces")
+
+    @cache
+    def answers_of(weights: Path) -> Answers:
+        chances = _in_batches(partial(expression_chances, load_layers(weights)), faces.greys[rows])
+        return Answers(chances[:, ALARMING].sum(axis=1))
+
+    return [Candidate(WEIGHTS_FILE, cases, answers_of(job.out / WEIGHTS_FILE), answers_of, {})]
 
 
 def evaluate(job: Job) -> None:
@@ -83,11 +94,15 @@ def _measure_file(weights: Path, faces: Faces) -> dict[str, dict[str, float]]:
     return _measure(partial(expression_chances, load_layers(weights)), faces)
 
 
+def _in_batches(chances_of: Callable[[np.ndarray], np.ndarray], greys: np.ndarray) -> np.ndarray:
+    return np.vstack([chances_of(batch) for batch in np.array_split(greys, len(greys) // 8 + 1)])
+
+
 def _measure(chances_of: Callable[[np.ndarray], np.ndarray], faces: Faces) -> dict[str, dict[str, float]]:
     table = {}
     for split in (PUBLIC_TEST, PRIVATE_TEST):
         rows = faces.rows(split)
-        chances = np.vstack([chances_of(faces.greys[batch]) for batch in np.array_split(rows, len(rows) // 8 + 1)])
+        chances = _in_batches(chances_of, faces.greys[rows])
         right = chances.argmax(axis=1) == faces.labels[rows]
         error = calibration_error(right, chances.max(axis=1))
         table[split] = {"faces": len(rows), "accuracy": float(right.mean()), "calibration_error": error}

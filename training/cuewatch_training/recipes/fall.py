@@ -2,14 +2,16 @@
 
 import json
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 import numpy as np
 
 from cuewatch_core.errors import InputError
-from cuewatch_core.linear import LinearHead
+from cuewatch_core.linear import LinearHead, load_head
 from cuewatch_services.pose_fusion.fall import WEIGHTS_FILE, chance_of_fall
 from cuewatch_services.pose_fusion.fall_watch import FallWatch
 from cuewatch_training import out_of_fold
+from cuewatch_training.comparison import Answers, Candidate, Cases
 from cuewatch_training.datasets.manifest import NORMAL, Example, load_examples
 from cuewatch_training.linear import fit_calibration
 from cuewatch_training.metrics import FOLDS, figures_of, fold_of, rate_upper_bound
@@ -30,19 +32,28 @@ class _Video:
         return max((strength for _, strength in self.strengths), default=0.0)
 
 
-def train(job: Job) -> None:
+def train(job: Job) -> list[Candidate]:
     videos = _watch_all(job)
-    _fit(videos).save(job.out / WEIGHTS_FILE)
-    print(f"Wrote {job.out / WEIGHTS_FILE}")
-    if len({video.fold for video in videos if video.example.label == _FALL}) < 2:
-        print("All the falls are in one fold; figures need falls from more cameras")
-    else:
-        _cross_validate(videos, job)
+    head, judged, held_out = _fit(videos), _judged(videos), None
+    head.save(job.out / WEIGHTS_FILE)
+    if all(len({video.fold for video in videos if video.example.label == label}) > 1 for label in (_FALL, NORMAL)):
+        heads = _fold_heads(videos)
+        series = {v.example.path: [(t, chance_of_fall(heads[v.fold], x)) for t, x in v.strengths] for v in videos}
+        out_of_fold.save(job, "fall", series, [head.threshold for head in heads])
+        _show(videos, heads, job)
+        held_out = _answers(judged, heads)
+    truth, groups = np.array([v.example.label == _FALL for v in judged]), [v.example.group for v in judged]
+    cases = Cases(truth, groups, f"videos labelled '{_FALL}'", f"videos labelled '{NORMAL}'")
+
+    def answers_of(weights: Path) -> Answers:
+        return _answers(judged, [load_head(weights)] * FOLDS)
+
+    return [Candidate(WEIGHTS_FILE, cases, held_out, answers_of, {_FALL: head.threshold})]
 
 
 def evaluate(job: Job) -> None:
-    figures = _cross_validate(_watch_all(job), job)
-    (job.out / "fall.json").write_text(json.dumps(figures, indent=2), encoding="utf-8")
+    videos = _watch_all(job)
+    (job.out / "fall.json").write_text(json.dumps(_show(videos, _fold_heads(videos), job), indent=2), encoding="utf-8")
 
 
 def _watch_all(job: Job) -> list[_Video]:
@@ -79,14 +90,24 @@ def _fit(videos: list[_Video]) -> LinearHead:
     return LinearHead(head.weights, head.bias, chance_of_fall(head, (normal.max() + clear.min()) / 2))
 
 
-def _cross_validate(videos: list[_Video], job: Job) -> dict[str, object]:
-    heads = [_fit([video for video in videos if video.fold != fold]) for fold in range(FOLDS)]
-    series = {v.example.path: [(t, chance_of_fall(heads[v.fold], x)) for t, x in v.strengths] for v in videos}
-    out_of_fold.save(job, "fall", series, [head.threshold for head in heads])
-    judged = [video for video in videos if video.example.label in (_FALL, NORMAL)]
-    truth = np.array([video.example.label == _FALL for video in judged])
-    scores = np.array([chance_of_fall(heads[video.fold], video.peak) for video in judged])
-    alarms = scores >= [heads[video.fold].threshold for video in judged]
+def _fold_heads(videos: list[_Video]) -> list[LinearHead]:
+    return [_fit([video for video in videos if video.fold != fold]) for fold in range(FOLDS)]
+
+
+def _judged(videos: list[_Video]) -> list[_Video]:
+    return [video for video in videos if video.example.label in (_FALL, NORMAL)]
+
+
+def _answers(videos: list[_Video], heads: list[LinearHead]) -> Answers:
+    """`heads` has one for each fold."""
+    scores = np.array([chance_of_fall(heads[video.fold], video.peak) for video in videos])
+    return Answers(scores, np.array([heads[video.fold].threshold for video in videos]))
+
+
+def _show(videos: list[_Video], heads: list[LinearHead], job: Job) -> dict[str, object]:
+    judged = _judged(videos)
+    truth, answers = np.array([video.example.label == _FALL for video in judged]), _answers(judged, heads)
+    scores, alarms = answers.scores, answers.alarms
     hours = sum(video.strengths[-1][0] for video in judged if video.example.label == NORMAL) / 3600
     figures = figures_of(truth, scores, [video.example.group for video in judged], 0.0, job.seed)
     caught, false = int(alarms[truth].sum()), int(alarms[~truth].sum())

@@ -3,16 +3,19 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cuewatch_core.cues import HIGH_RISK
 from cuewatch_services.discriminator.band import Fusion
 from cuewatch_services.discriminator.evidence import margin_of
 from cuewatch_services.discriminator.fad import fad
-from cuewatch_services.discriminator.models import FUSION_FILE
+from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, read_weights
 from cuewatch_services.discriminator.noisy_or import noisy_or
 from cuewatch_training.calibration.budget import MARGINS
+from cuewatch_training.comparison import Answers, Candidate, Cases
 from cuewatch_training.fusion.checks import Trial
 from cuewatch_training.fusion.fitting import fit_fad, fit_paper_fad, fit_xgboost
 from cuewatch_training.fusion.folds import save_folds, save_weights
@@ -23,7 +26,7 @@ from cuewatch_training.risk.clips import DANGER_LABELS, load_footage
 _FAD, _NOISY_OR = "FAD", "noisy-OR"
 
 
-def train(job: Job) -> None:
+def train(job: Job) -> list[Candidate]:
     footage = load_footage(job)
     timelines = timelines_of(footage, job.networks)
     print(footage.provenance(), flush=True)
@@ -45,7 +48,18 @@ def train(job: Job) -> None:
     save_folds(job, final, fold_weights)
     report = {"scores": footage.provenance(), "models": figures, "in_use": chosen, "disturbed": disturbed}
     (job.out / "fusion.json").write_text(json.dumps(report, indent=2), encoding="utf-8")
-    print(*_lines(report), f"\nWrote {final}", sep="\n")
+    print(*_lines(report), sep="\n")
+    truth, groups = np.array([one.is_dangerous for one in timelines]), [one.clip.example.group for one in timelines]
+    cases = Cases(truth, groups, "videos of dangers", "normal videos")
+
+    def answers(by_fold: Mapping[int, Fusion]) -> Answers:
+        return Answers(Trial(timelines, by_fold).peak_risks(), HIGH_RISK)
+
+    def answers_of(file: Path) -> Answers:
+        weights = read_weights(file)
+        return answers(dict.fromkeys(folds, partial(fad, weights) if weights[IN_USE] else noisy_or))
+
+    return [Candidate(FUSION_FILE, cases, answers(candidates[chosen]), answers_of, {})]
 
 
 def _margins(timelines: Sequence[Timeline]) -> dict[str, np.ndarray]:

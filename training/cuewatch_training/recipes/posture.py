@@ -2,11 +2,15 @@
 
 import json
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from cuewatch_services.pose_fusion.posture_model import WEIGHTS_FILE, tree_logits
+from cuewatch_services.pose_fusion.bodies import Body
+from cuewatch_services.pose_fusion.posture_model import WEIGHTS_FILE, PostureModel, tree_logits
 from cuewatch_training import out_of_fold
+from cuewatch_training.arrays import read_arrays
+from cuewatch_training.comparison import Answers, Candidate, Cases
 from cuewatch_training.convolutional import layer_arrays
 from cuewatch_training.metrics import FOLDS
 from cuewatch_training.posture.appearance import Appearance
@@ -16,10 +20,11 @@ from cuewatch_training.posture.study import cue_series, figures, fit_mixture, he
 from cuewatch_training.posture.trees import fit_trees, tree_arrays
 from cuewatch_training.recipes import Job
 
+_BATCH = 64
 _BRANCHES = ("EfficientNet-B0", "XGBoost", "EfficientNet-B0 + XGBoost")
 
 
-def train(job: Job) -> None:
+def train(job: Job) -> list[Candidate]:
     persons = Persons.gather(job)
     appearance = Appearance(persons, job.seed)
     logits = _held_out(persons, appearance, job.seed)
@@ -28,11 +33,33 @@ def train(job: Job) -> None:
     arrays |= layer_arrays(appearance.trained(np.flatnonzero(labelled)))
     arrays |= tree_arrays(fit_trees(persons, np.flatnonzero(labelled & persons.has_pose), job.seed))
     np.savez(job.out / WEIGHTS_FILE, allow_pickle=False, **arrays)
-    print(f"Wrote {job.out / WEIGHTS_FILE}; appearance weighs {arrays['appearance_weight']:.2f}")
+    print(f"Appearance weighs {arrays['appearance_weight']:.2f}")
     chances = held_out_chances(persons, *logits)
     paths = [video.example.path for video in persons.videos]
     out_of_fold.save(job, "posture", dict(zip(paths, cue_series(persons, chances[-1]), strict=True)), [0.0] * FOLDS)
     _show(persons, dict(zip(_BRANCHES, chances, strict=True)), job.seed)
+    judged = np.unique(persons.video_rows[labelled])
+    truth, groups = (
+        np.isin(judged, persons.video_rows[persons.truth]),
+        [persons.videos[n].example.group for n in judged],
+    )
+    cases = Cases(truth, groups, "short videos of abnormal postures", "normal videos with people")
+
+    def answers(of_persons: np.ndarray) -> Answers:
+        return Answers(out_of_fold.peaks_of(cue_series(persons, of_persons))[judged])
+
+    return [Candidate(WEIGHTS_FILE, cases, answers(chances[-1]), lambda path: answers(_chances(persons, path)), {})]
+
+
+def _chances(persons: Persons, weights: Path) -> np.ndarray:
+    model = PostureModel(read_arrays(weights))
+    bodies = [
+        Body(0, np.zeros(4), activations, None, skeleton if has_pose else None)
+        for activations, skeleton, has_pose in zip(
+            persons.activations, persons.skeletons, persons.has_pose, strict=True
+        )
+    ]
+    return np.concatenate([model.chances(bodies[start : start + _BATCH]) for start in range(0, len(bodies), _BATCH)])
 
 
 def evaluate(job: Job) -> None:

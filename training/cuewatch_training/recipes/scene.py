@@ -1,31 +1,47 @@
 """The object graph behind `congestion`, the refined vehicle class and attention. `eval` runs the ablation."""
 
 import json
+from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 
 from cuewatch_core.errors import InputError
 from cuewatch_services.scene.congestion import WEIGHTS_FILE
+from cuewatch_services.scene.graph_network import Reading
 from cuewatch_training import out_of_fold
+from cuewatch_training.arrays import read_arrays
+from cuewatch_training.comparison import EVEN_ODDS, Answers, Candidate, Cases
 from cuewatch_training.metrics import FOLDS
 from cuewatch_training.recipes import Job
-from cuewatch_training.scene.graph_fit import FULL, VARIANTS, fit_graph
-from cuewatch_training.scene.graph_study import Study, congestion_series
+from cuewatch_training.scene.graph_fit import FULL, VARIANTS, fit_graph, read_sample
+from cuewatch_training.scene.graph_study import Study, congestion_series, state_of
 
 _ONE_FOLD = "all the traffic falls in one fold; figures need footage from more cameras"
 
 
-def train(job: Job) -> None:
+def train(job: Job) -> list[Candidate]:
     study = Study.gather(job)
-    np.savez(job.out / WEIGHTS_FILE, allow_pickle=False, **fit_graph(study.samples, FULL, job.seed))
-    print(f"Wrote {job.out / WEIGHTS_FILE} from {len(study.samples)} pictures")
-    if not (readings := study.held_out(FULL)):
-        print(_ONE_FOLD.capitalize())
-        return
-    _show({"detector": study.detector_figures(), FULL: study.figures(readings)})
-    if study.videos:
+    samples = study.samples
+    np.savez(job.out / WEIGHTS_FILE, allow_pickle=False, **fit_graph(samples, FULL, job.seed))
+    print(f"Learned from {len(samples)} pictures")
+    if readings := study.held_out(FULL):
+        _show({"detector": study.detector_figures(), FULL: study.figures(readings)})
+    if readings and study.videos:
         series = {video.example.path: congestion_series(video, readings) for video in study.videos}
         out_of_fold.save(job, "congestion", series, [0.0] * FOLDS)
+    truth = np.array([sample.congestion >= EVEN_ODDS for sample in samples])
+    cases = Cases(truth, [sample.group for sample in samples], "pictures of jams", "pictures of free traffic")
+    held_out = _answers(readings[sample] for sample in samples) if readings else None
+
+    def answers_of(weights: Path) -> Answers:
+        return _answers(read_sample(read_arrays(weights), sample) for sample in samples)
+
+    return [Candidate(WEIGHTS_FILE, cases, held_out, answers_of, {})]
+
+
+def _answers(readings: Iterable[Reading]) -> Answers:
+    return Answers(np.array([state_of(reading, "congestion") for reading in readings]))
 
 
 def evaluate(job: Job) -> None:

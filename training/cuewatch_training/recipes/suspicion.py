@@ -4,14 +4,16 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
 from cuewatch_core.errors import InputError
-from cuewatch_services.discriminator.models import SUSPICION_FILE
+from cuewatch_services.discriminator.models import IN_USE, SUSPICION_FILE, read_weights
 from cuewatch_services.discriminator.suspicion.levels import ALERT, SUSPICIOUS
+from cuewatch_training.comparison import Answers, Candidate, Cases
 from cuewatch_training.datasets.manifest import NORMAL
 from cuewatch_training.fusion.folds import save_weights
 from cuewatch_training.metrics import auc, group_interval
@@ -30,7 +32,7 @@ class _Sample:
     target: torch.Tensor
 
 
-def train(job: Job) -> None:
+def train(job: Job) -> list[Candidate]:
     footage, samples = load_footage(job), []
     for clip in footage.clips:
         trace = Trace(clip.reports, footage.rules)
@@ -47,7 +49,8 @@ def train(job: Job) -> None:
         for fold in folds
     }
     fixed = _figures(active, [curve_of(one.trace, None) for one in active])
-    modulated = _figures(active, [curve_of(one.trace, by_fold[one.clip.fold]) for one in active])
+    curves = [curve_of(one.trace, by_fold[one.clip.fold]) for one in active]
+    modulated = _figures(active, curves)
     gains = fixed.pop("losses") - modulated.pop("losses")
     gain = group_interval(lambda rows: gains[rows].mean(), [one.clip.example.group for one in active], job.seed)
     in_use = gain[0] > 0 and modulated["normal_alert"] <= fixed["normal_alert"] and not modulated["auc"] < fixed["auc"]
@@ -65,7 +68,20 @@ def train(job: Job) -> None:
         print(f"{name:<10}", ", ".join(f"{key.replace('_', ' ')} {value:.3g}" for key, value in figures.items()))
     verdict = "in use" if in_use else "not in use"
     print(f"On unseen groups the modulator lowers the loss by {gain[0]:.4f} to {gain[1]:.4f} (95%). It is {verdict}.")
-    print(f"Wrote {job.out / SUSPICION_FILE}")
+    truth = np.array([one.clip.example.label != NORMAL for one in active])
+    cases = Cases(truth, [one.clip.example.group for one in active], "crime videos with actions", "normal ones")
+
+    def answers_of(file: Path) -> Answers:
+        arrays = read_weights(file)
+        tensors = {name: torch.tensor(values) for name, values in arrays.items()} if arrays[IN_USE] else None
+        return _answers([curve_of(one.trace, tensors) for one in active])
+
+    held_out = _answers(curves) if in_use else answers_of(job.out / SUSPICION_FILE)
+    return [Candidate(SUSPICION_FILE, cases, held_out, answers_of, {})]
+
+
+def _answers(curves: Sequence[torch.Tensor]) -> Answers:
+    return Answers(np.array([float(curve.max()) for curve in curves]), SUSPICIOUS)
 
 
 def _figures(samples: Sequence[_Sample], curves: Sequence[torch.Tensor]) -> dict[str, Any]:

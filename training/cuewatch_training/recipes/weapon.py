@@ -1,13 +1,14 @@
 """The head of the `weapon` cue."""
 
 from cuewatch_services.detector.hazards.patches import TOKEN_CHANNELS
+from cuewatch_training.comparison import Candidate
 from cuewatch_training.hazards.training import evaluate_head, train_head
 from cuewatch_training.recipes import Job
 
 
-def train(job: Job) -> None:
+def train(job: Job) -> list[Candidate]:
     # Without the colours: many pictures of weapons are grey, which must not count as evidence.
-    train_head(job, "weapon", TOKEN_CHANNELS)
+    return train_head(job, "weapon", TOKEN_CHANNELS)
 
 
 def evaluate(job: Job) -> None:

@@ -52,8 +52,10 @@ def fit_model(clips: Sequence[Clip]) -> CrashModel:
 
 
 def default_scorer(clips: Sequence[Clip]) -> Scorer:
-    model = fit_model(clips)
+    return scorer_of(fit_model(clips))
 
+
+def scorer_of(model: CrashModel) -> Scorer:
     def logits(step: Step) -> np.ndarray:
         sites = zip(step.features["paths"], step.features["looks"], strict=True)
         return np.array([model.logit(paths, partial(np.asarray, looks)) for paths, looks in sites])
@@ -69,10 +71,10 @@ def single_scorer(kind: str, clips: Sequence[Clip]) -> Scorer:
 def held_out_evidence(clips: Sequence[Clip], fit: Callable[[Sequence[Clip]], Scorer], seed: int) -> list[Evidence]:
     folds = [fold_of(clip.example.group, seed) for clip in clips]
     scorers = [fit([clip for clip, own in zip(clips, folds, strict=True) if own != fold]) for fold in range(FOLDS)]
-    return [_evidence(clip, scorers[fold]) for clip, fold in zip(clips, folds, strict=True)]
+    return [evidence_in(clip, scorers[fold]) for clip, fold in zip(clips, folds, strict=True)]
 
 
-def _evidence(clip: Clip, scorer: Scorer) -> Evidence:
+def evidence_in(clip: Clip, scorer: Scorer) -> Evidence:
     confirm = Confirmation().evidence
     return {step.time_s: float(confirm(step.time_s, step.places, scorer(step)).max()) for step in clip.steps}
 

@@ -63,7 +63,7 @@ class Study:
         if clips:
             truth = np.array([clip.example.label == "crash" for clip in clips])
             scores = np.array(
-                [np.mean([_state(readings[one], "crash") for one in clip.samples] or 0) for clip in clips]
+                [np.mean([state_of(readings[one], "crash") for one in clip.samples] or 0) for clip in clips]
             )
             groups = [clip.example.group for clip in clips]
             low, high = group_interval(lambda rows: auc(truth[rows], scores[rows]), groups, self.seed)
@@ -85,9 +85,9 @@ class Study:
 
 
 def congestion_series(video: Footage, readings: dict[Sample, Reading]) -> Series:
-    scores = [_state(readings[sample], "congestion") for sample in video.samples]
+    scores = [state_of(readings[sample], "congestion") for sample in video.samples]
     return [(time_s, 0.0 if held is None else scores[held]) for time_s, held in video.steps]
 
 
-def _state(reading: Reading, name: str) -> float:
+def state_of(reading: Reading, name: str) -> float:
     return float(expit(reading.state_logits[0, STATES.index(name)]))

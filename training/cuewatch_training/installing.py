@@ -1,0 +1,74 @@
+"""Trains into a folder apart, and moves the result to `--out` only if it is no worse than the weights in use."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cuewatch_core.errors import CuewatchError, ModelError
+from cuewatch_core.networks.store import SHIPPED_WEIGHTS
+from cuewatch_training.comparison import Answers, Candidate, compare
+from cuewatch_training.recipes import Job
+
+
+def train_and_install(name: str, train: Callable[[Job], Sequence[Candidate]], job: Job) -> None:
+    nearest = next(folder for folder in (job.out.absolute(), *job.out.absolute().parents) if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise CuewatchError(f"{job.out}: {nearest} is not a folder that can be written to")
+    (job.work_dir / "not-installed").mkdir(exist_ok=True)
+    apart = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=job.work_dir / "not-installed"))
+    try:
+        candidates = train(replace(job, out=apart))
+        objections = [objection for one in candidates if (objection := _objection(one, apart, job))]
+        if objections and not job.force:
+            raise CuewatchError(
+                f"nothing was installed, and {job.out} is as it was.\n{chr(10).join(objections)}\n"
+                f"The new weights are kept in {apart}.\n"
+                "To install them all the same, as when those in use were trained on this very data, add --force."
+            )
+        for objection in objections:
+            print(f"Overridden by --force: {objection}")
+        _install(apart, job.out)
+    finally:
+        if not any(apart.iterdir()):
+            apart.rmdir()
+    print(f"Installed {', '.join(one.file_name for one in candidates)} in {job.out}")
+
+
+def _objection(candidate: Candidate, apart: Path, job: Job) -> str | None:
+    comparison = compare(candidate, apart / candidate.file_name, _in_use(candidate, job))
+    print("", *comparison.lines, sep="\n", flush=True)
+    return comparison.objection and f"{candidate.file_name}: {comparison.objection}."
+
+
+def _in_use(candidate: Candidate, job: Job) -> dict[Path, Answers]:
+    """The answers of the file that would be overwritten and of the one that the settings name, else the shipped one's."""
+    answers = {}
+    for path in filter(Path.is_file, (folder / candidate.file_name for folder in job.own_folders)):
+        try:
+            answers[path] = candidate.answers_of(path)
+        except ModelError as error:
+            print(f"Left out of the comparison: {error}")
+    default = candidate.named or SHIPPED_WEIGHTS / candidate.file_name
+    if candidate.named or (not answers and default.is_file()):
+        answers[default] = candidate.answers_of(default)
+    return answers
+
+
+def _install(apart: Path, out: Path) -> None:
+    """By renaming, since a running Cuewatch may read the folder at any moment."""
+    drafts = {file: out / f".{file.name}.partial" for file in sorted(apart.iterdir())}
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        for file, draft in drafts.items():
+            shutil.copyfile(file, draft)
+        for file, draft in drafts.items():
+            draft.replace(out / file.name)
+            file.unlink()
+    except OSError as error:
+        raise CuewatchError(f"{out}: {error.strerror}. The new weights are kept in {apart}") from None
+    finally:
+        for draft in filter(Path.exists, drafts.values()):
+            draft.unlink()
