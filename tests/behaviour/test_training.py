@@ -27,7 +27,7 @@ def few(data):
 def job(few, networks, tmp_path):
     rows = "".join(f"{example.path},{example.label},{example.group}\n" for example in few)
     (tmp_path / "manifest.csv").write_text(f"path,label,group\n{rows}")
-    return Job(tmp_path, tmp_path / "weights", Settings(), networks, tmp_path, seed=0)
+    return Job(tmp_path, tmp_path / "weights", Settings(), networks, tmp_path, seed=0, force=True)
 
 
 def test_trained_heads_score_in_a_scan_exactly_as_in_training(job, few, capsys):

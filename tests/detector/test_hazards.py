@@ -54,7 +54,7 @@ def fire_job(data, folder, networks, folds):
                 shutil.copy(path, folder / "data" / label)
                 shutil.copy(label_path(path), folder / "data" / label)
     settings = Settings(models=ModelSettings(cache_dir=folder / "cache/models"))
-    return Job.create(folder / "data", folder / "weights", settings, networks, seed=0)
+    return Job.create(folder / "data", folder / "weights", settings, networks, seed=0, force=True)
 
 
 def test_too_few_groups_are_refused(data, tmp_path, networks):

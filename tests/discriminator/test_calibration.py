@@ -30,7 +30,7 @@ cameras:
 
 def record(hours, *incidents):
     past = [PastIncident({name: danger(name, score)}, Rules(), verdict) for name, score, verdict in incidents]
-    return Record(past, hours, [Rules()])
+    return Record(past, {"fire": hours, "violence": hours}, [Rules()])
 
 
 def said(networks, record):
@@ -43,7 +43,7 @@ def calibrate(*arguments):
 
 
 @settings(max_examples=25)
-@given(st.lists(st.tuples(st.sampled_from(["fire", "violence"]), st.floats(0.8, 0.96)), max_size=8), st.integers(0, 3))
+@given(st.lists(st.tuples(st.sampled_from(["fire", "violence"]), st.floats(0.8, 0.96)), max_size=8), st.integers(1, 3))
 def test_the_real_discriminator_keeps_to_the_budget_at_the_proposed_sensitivities(networks, events, days):
     limits = propose(record(24 * days, *((name, score, False) for name, score in events)), DAILY, Recall(networks))
     watched = Camera(networks, cues=limited(Rules(), limits).cues)

@@ -92,7 +92,7 @@ def job(networks, tmp_path):
     (tmp_path / "manifest.csv").write_text("\n".join(rows))
     (tmp_path / "onsets.csv").write_text("path,onset_s\n0.mp4,0.5\n")
     settings = Settings(defaults={"cues": {name: name == "violence" for name in CUE_NAMES}})
-    job = Job(tmp_path, tmp_path / "out", settings, networks, tmp_path, seed=0)
+    job = Job(tmp_path, tmp_path / "out", settings, networks, tmp_path, seed=0, force=True)
     out_of_fold.save(job, "violence", series, [0.8] * FOLDS)
     return job
 

@@ -91,6 +91,6 @@ def test_training_twice_writes_the_same_weights(networks, tmp_path):
     (tmp_path / "fer2013.csv").write_text(HEADER + "\n".join(rows))
     kernels = []
     for out in (tmp_path / "first", tmp_path / "second"):
-        run("expression", "train", Job(tmp_path, out, Settings(), networks, tmp_path, seed=0))
+        run("expression", "train", Job(tmp_path, out, Settings(), networks, tmp_path, seed=0, force=True))
         kernels.append(np.load(out / "expression.npz")["kernel0"])
     assert np.array_equal(*kernels)

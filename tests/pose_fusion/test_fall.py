@@ -110,7 +110,7 @@ def test_a_scan_opens_an_incident_for_falls_only(data, name, kinds):
 
 @pytest.mark.slow
 def test_training_needs_both_labels_and_puts_the_threshold_between_them(data, networks, tmp_path):
-    job = Job(tmp_path / "manifest.csv", tmp_path, Settings(), networks, tmp_path, seed=0)
+    job = Job(tmp_path / "manifest.csv", tmp_path, Settings(), networks, tmp_path, seed=0, force=True)
     rows = ["path,label,group", f"{data}/video/gmdcsa24/subject_3_adl_07.mp4,normal,a"]
     job.data.write_text("\n".join(rows))
     with pytest.raises(InputError, match="labelled 'fall' and 'normal'"):

@@ -31,7 +31,7 @@ def write_sequence(folder, targets, pictures, name="MVI_1"):
 
 
 def job_for(data, tmp_path, networks):
-    return Job(data, tmp_path / "out", Settings(), networks, tmp_path, seed=0)
+    return Job(data, tmp_path / "out", Settings(), networks, tmp_path, seed=0, force=True)
 
 
 def test_a_detrac_sequence_gives_boxes_classes_and_speeds(tmp_path):

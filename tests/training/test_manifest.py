@@ -1,5 +1,6 @@
 import pytest
 
+from cuewatch_core.cues import CUE_NAMES
 from cuewatch_core.errors import InputError
 from cuewatch_training.datasets.manifest import load_examples
 
@@ -70,3 +71,36 @@ def test_class_folders_group_by_subfolder(tmp_path):
         (tmp_path / name).touch()
     found = [(example.label, example.group) for example in load_examples(tmp_path, "video")]
     assert found == [("violence", "yard"), ("violence", "yard"), ("normal", "4"), ("normal", "yard")]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *((typed, "normal") for typed in ("nromal", "norml", "Normal_Videos", "normal 2", "ok", "NonFight", "false")),
+        *((typed, "violence") for typed in ("violance", "violent")),
+        *((typed, "fall") for typed in ("fal", "falls", "falling")),
+        ("fier", "fire"),
+        ("wepon", "weapon"),
+        ("no_violence", "no-violence"),
+        ("shoplifitng", "shoplifting"),
+    ],
+)
+def test_a_slip_in_a_label_is_refused_with_the_likely_word(load, tmp_path, typed, meant):
+    with pytest.raises(InputError, match=f"line 3: the label '{typed.lower()}' .* did you mean '{meant}'"):
+        load(CLEAN.replace("normal", typed))
+    (tmp_path / "manifest.csv").unlink()
+    (tmp_path / "clips").rename(tmp_path / typed)
+    with pytest.raises(InputError, match=f"{typed}: the label .* did you mean '{meant}'"):
+        load_examples(tmp_path, "video")
+
+
+@pytest.mark.parametrize("label", [*CUE_NAMES, "abnormal", "no-violence", "smoke", "Fighting", "Arson", "Stealing"])
+def test_labels_of_cues_and_public_sets_pass_in_silence(load, capsys, label):
+    assert load(CLEAN.replace("violence", label))[0].label == label.lower()
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize("label", ["flood", "theft", "no-helmet", "tailgating", "graffiti", "animal on road"])
+def test_a_new_label_is_an_event_and_is_mentioned(load, capsys, label):
+    assert load(CLEAN.replace("violence", label))[0].label == label
+    assert f"taken for events rather than for normal footage: {label}" in capsys.readouterr().err

@@ -118,7 +118,5 @@ def _worse(candidate: Candidate, new: Answers, old: Answers) -> str | None:
             f"and those in use {theirs['detected']} with {theirs['false_alarms']}"
         )
     if not gained and not added and ours.get("auc", 0) < theirs.get("auc", 0) - _AUC_TOLERANCE:
-        return (
-            f"the new weights are worse: their AUC is {ours['auc']:.3f}, and that of those in use {theirs['auc']:.3f}"
-        )
+        return f"the new weights are worse: their AUC is {ours['auc']:.3f}, against {theirs['auc']:.3f} in use"
     return None

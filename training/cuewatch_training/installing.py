@@ -25,7 +25,7 @@ def train_and_install(name: str, train: Callable[[Job], Sequence[Candidate]], jo
         if objections and not job.force:
             raise CuewatchError(
                 f"nothing was installed, and {job.out} is as it was.\n{chr(10).join(objections)}\n"
-                f"The new weights are kept in {apart}.\n"
+                f"The new weights are kept in {apart}\n"
                 "To install them all the same, as when those in use were trained on this very data, add --force."
             )
         for objection in objections:
@@ -44,7 +44,7 @@ def _objection(candidate: Candidate, apart: Path, job: Job) -> str | None:
 
 
 def _in_use(candidate: Candidate, job: Job) -> dict[Path, Answers]:
-    """The answers of the file that would be overwritten and of the one that the settings name, else the shipped one's."""
+    """Of the file that would be overwritten and of the one that the settings name; with neither, of the shipped one."""
     answers = {}
     for path in filter(Path.is_file, (folder / candidate.file_name for folder in job.own_folders)):
         try:

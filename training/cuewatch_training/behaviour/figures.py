@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cuewatch_training.datasets.manifest import NORMAL, Example
+from cuewatch_training.datasets.labels import NORMAL
+from cuewatch_training.datasets.manifest import Example
 from cuewatch_training.metrics import auc, calibration_error, group_interval
 
 

@@ -1,6 +1,6 @@
 """Which clip labels count for and against each behaviour cue. A clip with any other label is left out."""
 
-from cuewatch_training.datasets.manifest import NORMAL
+from cuewatch_training.datasets.labels import NORMAL
 
 # "no-violence" clips hold no fight, but some show theft.
 _NOT_VIOLENCE = (NORMAL, "no-violence", "fall", "crash", "fire")

@@ -14,7 +14,7 @@ from cuewatch_training.behaviour.clips import Clip
 from cuewatch_training.behaviour.labels import anomaly_truth, violence_truth
 from cuewatch_training.behaviour.look_head import fit_look_head
 from cuewatch_training.behaviour.spot_head import fit_spot_head
-from cuewatch_training.datasets.manifest import NORMAL
+from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.linear import fit_calibration
 from cuewatch_training.metrics import FOLDS, fold_of, threshold_at
 from cuewatch_training.out_of_fold import Series

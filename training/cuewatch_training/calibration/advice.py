@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from cuewatch_training.calibration.budget import Recall, Record, hours_to_promise
+from cuewatch_training.calibration.budget import ROUNDING, Recall, Record, hours_to_promise
 
 
 def _span(hours: float) -> str:
@@ -13,11 +13,17 @@ def _span(hours: float) -> str:
     return f"{hours * 3600:.0f} seconds"
 
 
+def _watched(record: Record) -> str:
+    longest = max(record.cue_hours.values())
+    less = [f"{name} for {_span(hours)}" for name, hours in record.cue_hours.items() if hours < 0.95 * longest]
+    return ("" if record.is_exact else "at most ") + _span(longest) + (f" (but {', '.join(less)})" if less else "")
+
+
 def advice(record: Record, limits: Mapping[str, float], budget: str, per_hour: float, recall: Recall) -> Iterator[str]:
     false, real, unreviewed = (record.opened(verdict, {}) for verdict in (False, True, None))
     left, left_real, left_unreviewed = (record.opened(verdict, limits) for verdict in (False, True, None))
     others = f", {len(real)} real, {len(unreviewed)} not reviewed" if real or unreviewed else ""
-    yield f"Watched: {_span(record.hours)}. Incidents at the present sensitivities: {len(false)} false{others}."
+    yield f"Watched: {_watched(record)}. Incidents at the present sensitivities: {len(false)} false{others}."
     if limits:
         yield f"\nProposed, leaving {len(left)} of the {len(false)} false:"
     for name, limit in limits.items():
@@ -31,16 +37,17 @@ def advice(record: Record, limits: Mapping[str, float], budget: str, per_hour: f
         )
     if not limits:
         yield "No change is proposed."
-    allowed = per_hour * record.hours
     needed_hours = hours_to_promise(len(left) + len(left_unreviewed), limits, per_hour)
-    if len(left) > allowed:
-        kinds = Counter(max(one.cues, key=lambda name: one.cues[name].score) for one in left)
+    if record.rate(left) > per_hour + ROUNDING:
+        kinds = Counter(one.kind for one in left)
         causes = ", ".join(f"{count} {name}" for name, count in kinds.most_common())
         yield f"\nNo sensitivity meets {budget}. These stay even at 0: {causes}."
         yield "Redraw the zones, cover the cause with an `ignore` zone, or give the cue active hours."
-    elif len(left) + len(left_unreviewed) > allowed:
+    elif record.rate(left + left_unreviewed) > per_hour + ROUNDING:
         yield f"\nIf those not reviewed are false, {budget} is not met. Review them and run this again."
-    elif record.hours < needed_hours:
+    elif min(record.clock_hours.values()) < needed_hours:
         yield f"\nThis is too little to promise {budget}: that takes {_span(needed_hours)} with no more false ones."
+    elif not record.is_exact:
+        yield f"\n{budget} cannot be promised: the older history does not say for how long each cue was watching."
     else:
         yield f"\n{budget} is met with 95% confidence, as long as the scene stays like this."

@@ -3,8 +3,10 @@
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
@@ -17,11 +19,14 @@ from cuewatch_services.discriminator.band import floor_of
 from cuewatch_services.discriminator.evidence import evidence_of, shift_of
 from cuewatch_services.discriminator.models import FUSION_FILE, read_weights
 from cuewatch_training.metrics import rate_upper_bound
+from cuewatch_training.risk.clips import DANGER_LABELS
 
 MARGINS = "margins.{}"
 """In the fusion weights: how far each held-out clip of a danger peaked above its threshold."""
 _HOURS = {"hour": 1, "day": 24, "week": 168, "month": 720}
 _NOTCHES = 100
+ROUNDING = 1e-9
+"""A rate that is over the budget by no more than this meets it."""
 
 
 def parse_budget(text: str) -> float:
@@ -35,11 +40,15 @@ def parse_budget(text: str) -> float:
 @dataclass(frozen=True)
 class PastIncident:
     cues: dict[str, Cue]
-    """Those with a threshold, each at its strongest."""
+    """Its own danger at its strongest, first; then the other, if it took two to open it."""
     rules: Rules
     """Its camera's, as they are now."""
     verdict: bool | None
     """Whether it was real; None if nobody has said."""
+
+    @property
+    def kind(self) -> str:
+        return next(iter(self.cues))
 
     def opens(self, limits: Mapping[str, float]) -> bool:
         return bool(floor_of(evidence_of(self.cues, limited(self.rules, limits))) >= HIGH_RISK)
@@ -59,15 +68,43 @@ class Record:
     """What happened on one camera or site, and for how long it was watched."""
 
     incidents: list[PastIncident]
-    hours: float
-    """Of the whole site at once, not summed over its cameras."""
+    cue_hours: Mapping[str, float]
+    """For how long each danger's cue was on and working: on the whole site at once, not summed over its cameras."""
     cameras: Sequence[Rules]
+    is_exact: bool = True
+    """False if the hours are only known to be no more than these."""
+
+    @cached_property
+    def clock_hours(self) -> dict[str, float]:
+        """The time that each cue's record stands for: 8 hours make a day for a cue that is on for 8 hours a day."""
+        shares = {name: max(_share_on(rules, name) for rules in self.cameras) for name in self.cue_hours}
+        return {name: hours / (shares[name] or 1) for name, hours in self.cue_hours.items()}
+
+    def rate(self, incidents: Iterable[PastIncident]) -> float:
+        """Incidents an hour, each over the time for which its own cue watched."""
+        return sum(1 / (self.clock_hours.get(one.kind) or max(self.clock_hours.values())) for one in incidents)
 
     def opened(self, verdict: bool | None, limits: Mapping[str, float]) -> list[PastIncident]:
         return [one for one in self.incidents if one.verdict is verdict and one.opens(limits)]
 
     def sensitivity(self, name: str) -> float:
         return max(rules.cue(name).sensitivity for rules in self.cameras)
+
+
+def dangers_of(rules: Rules) -> list[str]:
+    """The cues that can open an incident under these rules."""
+    zones = {zone.rule for zone in rules.zones}
+    asked_for = {
+        "prompt": rules.watch_for,
+        "intrusion": "restricted" in zones,
+        "loitering": "loitering" in zones,
+        "suspicion": rules.suspicion_opens_incidents,
+    }
+    return [name for name in (*DANGER_LABELS, *asked_for) if rules.cue(name).enabled and asked_for.get(name, True)]
+
+
+def _share_on(rules: Rules, name: str) -> float:
+    return fmean(rules.cue(name).is_on(time_s, "UTC") for time_s in range(0, 7 * 86400, 300))
 
 
 class Recall:
@@ -90,16 +127,19 @@ def propose(record: Record, per_hour: float, recall: Recall) -> dict[str, float]
     """Upper limits for sensitivities. Only incidents known to be false count, so no real one is tuned away unseen."""
     limits: dict[str, float] = {}
     false = record.opened(False, limits)
-    while (excess := len(false) - math.floor(per_hour * record.hours)) > 0:
+    while (excess := record.rate(false) - per_hour) > ROUNDING:
         moves = []
         for name in sorted({name for one in false for name in one.cues}):
             present = limits.get(name, record.sensitivity(name))
-            notches = sorted(n for one in false if (n := _silencing(one, name, present, limits)) is not None)[::-1]
+            silenced = [(n, one) for one in false if (n := _silencing(one, name, present, limits)) is not None]
             real = record.opened(True, limits)
-            for notch in set(notches[:excess]):
+            for notch in sorted({notch for notch, _ in silenced}, reverse=True):
                 lost = sum(not one.opens(limits | {name: notch}) for one in real)
                 cost = recall.at(name, present) - recall.at(name, notch) + 0.1 * (present - notch) + lost
-                moves.append((cost / min(sum(other >= notch for other in notches), excess), name, notch))
+                removed = record.rate(one for its_notch, one in silenced if its_notch >= notch)
+                moves.append((cost / min(removed, excess), name, notch))
+                if removed >= excess - ROUNDING:
+                    break
         if not moves:
             break
         _, name, limits[name] = min(moves)

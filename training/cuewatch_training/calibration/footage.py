@@ -1,5 +1,6 @@
 """Ordinary footage as a record: every incident in it is false."""
 
+import filecmp
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -9,7 +10,8 @@ from cuewatch_core.networks.store import Networks
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.v1.incidents_pb2 import Incident
 from cuewatch_core.v1.risk_pb2 import Risk
-from cuewatch_training.calibration.budget import PastIncident, Record
+from cuewatch_core.watching import watched_between
+from cuewatch_training.calibration.budget import PastIncident, Record, dangers_of
 from cuewatch_training.risk.playback import judge, record
 
 
@@ -22,22 +24,39 @@ def record_of_footage(
 ) -> Record:
     """The footage is watched at all hours, and stands for all the `cameras` in equal parts."""
     rules, incidents, seen_s = _rules_for_any(cameras).without_hours(), [], 0.0
-    for path in paths:
+    cue_seconds = dict.fromkeys(dangers_of(rules), 0.0)
+    if not cue_seconds:
+        raise InputError("there is nothing to calibrate: every cue that can open an incident is off")
+    for path in _without_copies(paths):
         latest: dict[str, Incident] = {}
-        time_s = 0.0
+        before, file_s = None, 0.0
         for message in judge(record(path, rules, settings, networks), rules, networks):
             if isinstance(message, Incident):
                 latest[message.id] = message
             elif isinstance(message, Risk):
-                seen_s += message.time_s - time_s if message.HasField("risk") else 0.0
-                time_s = message.time_s
-                progress(str(path), seen_s, None)
-        for incident in latest.values():
-            cues = [*incident.cues, *(moment.cue for moment in incident.moments)]
-            incidents.append(PastIncident({cue.name: cue for cue in cues if cue.threshold}, rules, verdict=False))
-    if not seen_s:
-        raise InputError("there is no video to judge: calibration needs footage, not pictures")
-    return Record(incidents, seen_s / 3600 / len(cameras), [rules])
+                (seconds, names), before = watched_between(before, message), message
+                for name in names & cue_seconds.keys():
+                    cue_seconds[name] += seconds
+                file_s += seconds
+                progress(str(path), seen_s + file_s, None)
+        seen_s += file_s
+        # A picture lasts no time, and has thresholds of its own.
+        for incident in latest.values() if file_s else ():
+            others = {cue.name: cue for cue in incident.cues if cue.threshold and cue.name != incident.kind}
+            incidents.append(PastIncident({incident.kind: incident.moments[0].cue} | others, rules, verdict=False))
+    if not any(cue_seconds.values()):
+        raise InputError("nothing could be watched: calibration needs video with a live picture, not stills")
+    return Record(incidents, {name: seconds / 3600 / len(cameras) for name, seconds in cue_seconds.items()}, [rules])
+
+
+def _without_copies(paths: Sequence[Path]) -> list[Path]:
+    """The same hour seen twice is one hour."""
+    by_size: dict[int, list[Path]] = {}
+    for path in paths:
+        alike = by_size.setdefault(path.stat().st_size, [])
+        if not any(filecmp.cmp(path, other, shallow=False) for other in alike):
+            alike.append(path)
+    return [path for alike in by_size.values() for path in alike]
 
 
 def _rules_for_any(cameras: Sequence[Rules]) -> Rules:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
+from statistics import fmean
 from typing import Any
 from urllib.parse import quote
 
@@ -11,7 +12,7 @@ from cuewatch_core.cues import scored
 from cuewatch_core.errors import InputError
 from cuewatch_core.settings import Rules
 from cuewatch_core.sources import redacted
-from cuewatch_training.calibration.budget import PastIncident, Record, lowered
+from cuewatch_training.calibration.budget import PastIncident, Record, dangers_of, lowered
 
 _TIMEOUT_S = 30
 _PAGE = 500
@@ -36,18 +37,34 @@ class GatewayCameras:
         self.read_only = [camera["id"] for camera in self._cameras if camera["read_only"]]
 
     def record(self, days: float) -> Record:
-        since, incidents, seen_s = (datetime.now(UTC) - timedelta(days=days)).isoformat(), [], 0.0
+        since, is_exact = (datetime.now(UTC) - timedelta(days=days)).isoformat(), True
+        incidents: list[PastIncident] = []
+        cue_hours: dict[str, list[float]] = {}
         for camera_id, rules in self.rules.items():
-            history = list(self._pages(f"cameras/{camera_id}/history", since=since))
-            if times := [point["time"] for page in history for point in page["items"]]:
-                seen_s += len(times) * history[0]["step_s"]
-                # History may be kept for less time than incidents, and a rate needs both for the same days.
-                first = max(since, times[0], key=datetime.fromisoformat)
+            watched = self._call("GET", f"cameras/{camera_id}/watched", params={"since": since})
+            older_since, older_s = self._history_before(camera_id, since, watched["since"])
+            is_exact &= not older_s
+            for name in dangers_of(rules):
+                cue_hours.setdefault(name, []).append((watched["cue_seconds"].get(name, 0) + older_s) / 3600)
+            # History may be kept for less time than incidents, and a rate needs both for the same days.
+            if first := older_since or watched["since"]:
                 pages = self._pages("incidents", camera=camera_id, since=first, limit=_PAGE)
-                incidents += [_past(incident, rules) for page in pages for incident in page["items"]]
-        if not seen_s:
-            raise InputError(f"the gateway has no risk history from the last {days:g} days for {', '.join(self.rules)}")
-        return Record(incidents, seen_s / 3600 / len(self.rules), list(self.rules.values()))
+                incidents += [past for page in pages for one in page["items"] for past in _past(one, rules)]
+        if not any(map(any, cue_hours.values())):
+            raise InputError(f"no danger was watched for on {', '.join(self.rules)} in the last {days:g} days")
+        mean_hours = {name: fmean(hours) for name, hours in cue_hours.items()}
+        return Record(incidents, mean_hours, list(self.rules.values()), is_exact)
+
+    def _history_before(self, camera_id: str, since: str, until: str | None) -> tuple[str | None, float]:
+        """The start and length of history from before the time watched was recorded, when only peaks were.
+
+        A peak may stand for a single second, so it counts only between two others.
+        """
+        pages = list(self._pages(f"cameras/{camera_id}/history", since=since))
+        step, end = timedelta(seconds=pages[0]["step_s"]), datetime.fromisoformat(until) if until else datetime.now(UTC)
+        times = {datetime.fromisoformat(point["time"]) for page in pages for point in page["items"]}
+        inner = [time for time in times if time < end and {time - step, time + step} <= times]
+        return (min(inner) - step).isoformat() if inner else None, len(inner) * step.total_seconds()
 
     def apply(self, limits: Mapping[str, float]) -> None:
         """To the cameras that the API may change. Their other cue settings stay."""
@@ -81,7 +98,13 @@ class GatewayCameras:
         return content
 
 
-def _past(incident: dict[str, Any], rules: Rules) -> PastIncident:
+def _past(incident: dict[str, Any], rules: Rules) -> Iterator[PastIncident]:
+    """One for each danger. Only version 0.1 put several in an incident, and kept `false` on it when another joined."""
     dangers = [cue for cue in incident["cues"] if cue["threshold"] and cue["score"]]
-    cues = {cue["name"]: scored(cue["name"], cue["score"], threshold=cue["threshold"]) for cue in dangers}
-    return PastIncident(cues, rules, incident["verdict"])
+    cues = {cue["name"]: scored(cue["name"], cue["score"], threshold=cue["model_threshold"]) for cue in dangers}
+    first, *joined = incident["dangers"]
+    if not joined and first in cues:
+        yield PastIncident({first: cues[first]} | cues, rules, incident["verdict"])
+    for name in filter(cues.__contains__, incident["dangers"]) if joined else ():
+        verdict = incident["verdict"] if name == first else incident["verdict"] or None
+        yield PastIncident({name: cues[name]}, rules, verdict)

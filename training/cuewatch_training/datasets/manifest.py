@@ -1,8 +1,6 @@
 """Labelled files, from a manifest (`path,label,group`), one folder for each class, or UCF-Crime's annotations."""
 
 import csv
-import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -11,13 +9,12 @@ from typing import Literal
 
 from cuewatch_core.errors import InputError
 from cuewatch_services.pipeline.inputs import sources_in
+from cuewatch_training.datasets.labels import checked_label, mention_new, plain
 from cuewatch_training.datasets.ucf_crime import ANNOTATIONS, Spans, read_annotations
 
 MANIFEST_FILE = "manifest.csv"
-NORMAL = "normal"
 _COLUMNS = ("path", "label", "group")
 _HEADER_WITHIN = 50
-_LABEL = re.compile(r"\w+([ -]+\w+)*")
 
 
 @dataclass(frozen=True)
@@ -37,6 +34,12 @@ class Example:
 
 def load_examples(data: Path, part: Literal["video", "images"]) -> list[Example]:
     """`data` is a manifest, a folder with one in it or in its subfolder `part`, class folders, or UCF-Crime."""
+    examples = _examples(data, part)
+    mention_new(example.label for example in examples)
+    return examples
+
+
+def _examples(data: Path, part: str) -> list[Example]:
     for file in [data] if data.match(ANNOTATIONS) else sorted(data.glob(ANNOTATIONS)):
         annotated = read_annotations(file).items()
         return [Example(path, label, path.stem, "ucf-crime", spans_s) for path, (label, spans_s) in annotated]
@@ -48,7 +51,8 @@ def load_examples(data: Path, part: Literal["video", "images"]) -> list[Example]
         label, *below = path.relative_to(data).parts
         if not below:
             raise InputError(f"{path}: with no {MANIFEST_FILE}, each file belongs in a folder named for its label")
-        examples.append(Example(path, label.lower(), group=Path(below[0]).stem, source=data.name))
+        label = checked_label(label, str(data / label))
+        examples.append(Example(path, label, group=Path(below[0]).stem, source=data.name))
     return examples
 
 
@@ -81,10 +85,6 @@ def _rows(manifest: Path) -> Iterator[tuple[int, dict[str, str]]]:
         raise InputError(f"{manifest}: {error}") from None
 
 
-def _plain(word: str) -> str:
-    return unicodedata.normalize("NFKC", word).lower()
-
-
 def _read_manifest(manifest: Path) -> list[Example]:
     examples: dict[Path, Example] = {}
     # "Yard" and "yard" are one camera, which must not end up on both sides of a split.
@@ -93,14 +93,11 @@ def _read_manifest(manifest: Path) -> list[Example]:
         where = f"{manifest}, line {number}"
         if empty := [name for name in _COLUMNS if not cells.get(name)]:
             raise InputError(f"{where}: '{empty[0]}' is empty")
-        relative, label = Path(cells["path"].replace("\\", "/")), _plain(cells["label"])
-        # Any label but "normal" counts as a danger, so "normal." must not pass.
-        if not _LABEL.fullmatch(label):
-            raise InputError(f"{where}: the label {label!r} must be words joined by spaces, - or _")
+        relative, label = Path(cells["path"].replace("\\", "/")), checked_label(cells["label"], where)
         if not (path := manifest.parent / relative).is_file():
             raise InputError(f"{where}: {relative}: no such file")
         source = cells.get("source") or (relative.parts[0] if len(relative.parts) > 1 else manifest.parent.name)
-        example = Example(path, label, spellings.setdefault(_plain(cells["group"]), cells["group"]), source)
+        example = Example(path, label, spellings.setdefault(plain(cells["group"]), cells["group"]), source)
         if examples.setdefault(path, example) != example:
             raise InputError(f"{where}: {relative} is listed above with another label, group or source")
     if not examples:

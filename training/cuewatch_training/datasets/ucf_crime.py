@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from cuewatch_core.errors import InputError
+from cuewatch_training.datasets.labels import checked_label
 
 ANNOTATIONS = "Temporal_Anomaly_Annotation*.txt"
 # The set's publishers converted every video to this rate.
@@ -31,5 +32,5 @@ def read_annotations(file: Path) -> dict[Path, tuple[str, Spans]]:
         if name not in videos:
             raise InputError(f"{file}, line {number}: {line.split()[0]} is nowhere below {file.parent}")
         spans = tuple((first / _FPS, last / _FPS) for first, last in pairs if first >= 0)
-        annotated[videos[name]] = _OUR_LABELS.get(label, label), spans
+        annotated[videos[name]] = checked_label(_OUR_LABELS.get(label, label), f"{file}, line {number}"), spans
     return annotated

@@ -81,7 +81,7 @@ class Trial:
 def _noisy(cues: Mapping[str, Cue], random: np.random.Generator) -> dict[str, Cue]:
     scores = np.clip([cue.score for cue in cues.values()] + random.normal(0, _NOISE, len(cues)), 0, 1)
     return {
-        name: scored(cue.name, score, threshold=cue.threshold, sightings=cue.sightings)  # type: ignore[arg-type]
+        name: scored(cue.name, score, threshold=cue.model_threshold or cue.threshold, sightings=cue.sightings)  # type: ignore[arg-type]
         for (name, cue), score in zip(cues.items(), scores, strict=True)
     }
 

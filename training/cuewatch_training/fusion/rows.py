@@ -11,7 +11,7 @@ from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.discriminator.band import risk_of
 from cuewatch_services.discriminator.evidence import STRENGTH, evidence_of
 from cuewatch_services.discriminator.noisy_or import noisy_or
-from cuewatch_training.datasets.manifest import NORMAL
+from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.fusion.policy import made_up_evidence, policy_targets
 from cuewatch_training.risk.clips import DANGER_LABELS, Clip, Footage
 from cuewatch_training.risk.playback import Playback, judge

@@ -15,7 +15,8 @@ from cuewatch_core.messages import Regions
 from cuewatch_core.objects import Objects
 from cuewatch_services.detector.hazards.watch import SEARCHES
 from cuewatch_services.ingest.recording import open_recording
-from cuewatch_training.datasets.manifest import MANIFEST_FILE, NORMAL, Example, load_examples
+from cuewatch_training.datasets.labels import NORMAL
+from cuewatch_training.datasets.manifest import MANIFEST_FILE, Example, load_examples
 from cuewatch_training.datasets.yolo import DESCRIPTION_FILE, load_yolo_set, read_boxes
 from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job

@@ -11,7 +11,7 @@ from cuewatch_core.networks.store import Networks
 from cuewatch_services.detector.hazards.head import Head
 from cuewatch_services.detector.hazards.patches import describe
 from cuewatch_training.comparison import Answers
-from cuewatch_training.datasets.manifest import NORMAL
+from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.hazards.footage import Item
 from cuewatch_training.hazards.samples import read
 from cuewatch_training.metrics import figures_of, rate_upper_bound

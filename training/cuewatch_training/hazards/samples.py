@@ -15,7 +15,7 @@ from cuewatch_services.detector.hazards.head import Head
 from cuewatch_services.detector.hazards.patches import GRID, describe
 from cuewatch_services.detector.hazards.reader import HazardReader
 from cuewatch_services.detector.hazards.windows import WHOLE, Window, into_window
-from cuewatch_training.datasets.manifest import NORMAL
+from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.hazards.augment import degraded
 from cuewatch_training.hazards.footage import Item
 from cuewatch_training.out_of_fold import Series

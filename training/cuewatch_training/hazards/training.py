@@ -13,7 +13,7 @@ from cuewatch_core.errors import InputError
 from cuewatch_services.detector.hazards.head import Head, load_hazard_head
 from cuewatch_training import out_of_fold
 from cuewatch_training.comparison import Answers, Candidate, Cases
-from cuewatch_training.datasets.manifest import NORMAL
+from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.hazards.fitting import fit
 from cuewatch_training.hazards.footage import Item, load_items
 from cuewatch_training.hazards.report import Result, answers_in, frames_as_stills, report, score

@@ -9,7 +9,8 @@ import numpy as np
 from cuewatch_core.errors import InputError
 from cuewatch_services.pose_fusion.bodies import TRUNK_NETWORK, BodySampler
 from cuewatch_services.pose_fusion.landmarks import POINTS
-from cuewatch_training.datasets.manifest import NORMAL, Example, load_examples
+from cuewatch_training.datasets.labels import NORMAL
+from cuewatch_training.datasets.manifest import Example, load_examples
 from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job
 from cuewatch_training.replay import regions_of

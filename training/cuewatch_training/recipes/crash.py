@@ -12,7 +12,8 @@ from cuewatch_services.scene.crash import WEIGHTS_FILE
 from cuewatch_services.scene.crash_model import load_crash_model
 from cuewatch_training import out_of_fold
 from cuewatch_training.comparison import Answers, Candidate, Cases
-from cuewatch_training.datasets.manifest import NORMAL, load_examples
+from cuewatch_training.datasets.labels import NORMAL
+from cuewatch_training.datasets.manifest import load_examples
 from cuewatch_training.linear import fit_calibration
 from cuewatch_training.metrics import FOLDS, auc, fold_of, group_interval
 from cuewatch_training.recipes import Job
@@ -44,9 +45,8 @@ def train(job: Job) -> list[Candidate]:
     out_of_fold.save(job, "crash", series, thresholds)
     print(f"On groups held out: {json.dumps(_figures(clips, peaks, job.seed))}")
     groups = [clip.example.group for clip in clips]
-    held_out = Answers(
-        out_of_fold.peaks_of(series.values()), np.array([thresholds[fold_of(group, job.seed)] for group in groups])
-    )
+    folds = [fold_of(group, job.seed) for group in groups]
+    held_out = Answers(out_of_fold.peaks_of(series.values()), np.array(thresholds)[folds])
     cases = Cases(truth, groups, "videos labelled 'crash'", "other videos")
     return [Candidate(WEIGHTS_FILE, cases, held_out, partial(_answers, clips), {"crash": model.threshold})]
 

@@ -12,7 +12,8 @@ from cuewatch_services.pose_fusion.fall import WEIGHTS_FILE, chance_of_fall
 from cuewatch_services.pose_fusion.fall_watch import FallWatch
 from cuewatch_training import out_of_fold
 from cuewatch_training.comparison import Answers, Candidate, Cases
-from cuewatch_training.datasets.manifest import NORMAL, Example, load_examples
+from cuewatch_training.datasets.labels import NORMAL
+from cuewatch_training.datasets.manifest import Example, load_examples
 from cuewatch_training.linear import fit_calibration
 from cuewatch_training.metrics import FOLDS, figures_of, fold_of, rate_upper_bound
 from cuewatch_training.recipes import Job

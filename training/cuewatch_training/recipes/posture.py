@@ -39,10 +39,8 @@ def train(job: Job) -> list[Candidate]:
     out_of_fold.save(job, "posture", dict(zip(paths, cue_series(persons, chances[-1]), strict=True)), [0.0] * FOLDS)
     _show(persons, dict(zip(_BRANCHES, chances, strict=True)), job.seed)
     judged = np.unique(persons.video_rows[labelled])
-    truth, groups = (
-        np.isin(judged, persons.video_rows[persons.truth]),
-        [persons.videos[n].example.group for n in judged],
-    )
+    truth = np.isin(judged, persons.video_rows[persons.truth])
+    groups = [persons.videos[row].example.group for row in judged]
     cases = Cases(truth, groups, "short videos of abnormal postures", "normal videos with people")
 
     def answers(of_persons: np.ndarray) -> Answers:
@@ -54,10 +52,8 @@ def train(job: Job) -> list[Candidate]:
 def _chances(persons: Persons, weights: Path) -> np.ndarray:
     model = PostureModel(read_arrays(weights))
     bodies = [
-        Body(0, np.zeros(4), activations, None, skeleton if has_pose else None)
-        for activations, skeleton, has_pose in zip(
-            persons.activations, persons.skeletons, persons.has_pose, strict=True
-        )
+        Body(0, np.zeros(4), activations, None, skeleton if posed else None)
+        for activations, skeleton, posed in zip(persons.activations, persons.skeletons, persons.has_pose, strict=True)
     ]
     return np.concatenate([model.chances(bodies[start : start + _BATCH]) for start in range(0, len(bodies), _BATCH)])
 

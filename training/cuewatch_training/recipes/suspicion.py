@@ -14,7 +14,7 @@ from cuewatch_core.errors import InputError
 from cuewatch_services.discriminator.models import IN_USE, SUSPICION_FILE, read_weights
 from cuewatch_services.discriminator.suspicion.levels import ALERT, SUSPICIOUS
 from cuewatch_training.comparison import Answers, Candidate, Cases
-from cuewatch_training.datasets.manifest import NORMAL
+from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.fusion.folds import save_weights
 from cuewatch_training.metrics import auc, group_interval
 from cuewatch_training.recipes import Job

@@ -20,7 +20,8 @@ from cuewatch_core.v1.cues_pb2 import CueReport
 from cuewatch_services.detector.readers import READERS as DETECTOR_READERS
 from cuewatch_services.pipeline.wiring import REGION_READERS
 from cuewatch_training import out_of_fold
-from cuewatch_training.datasets.manifest import NORMAL, Example, load_examples
+from cuewatch_training.datasets.labels import NORMAL
+from cuewatch_training.datasets.manifest import Example, load_examples
 from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job
 from cuewatch_training.risk.playback import record

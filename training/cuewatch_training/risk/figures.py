@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from cuewatch_core.cues import MEDIUM_RISK
-from cuewatch_training.datasets.manifest import NORMAL, Example
+from cuewatch_training.datasets.labels import NORMAL
+from cuewatch_training.datasets.manifest import Example
 from cuewatch_training.metrics import auc, calibration_error, group_interval, rate_upper_bound
 from cuewatch_training.risk.clips import DANGER_LABELS
 from cuewatch_training.risk.onsets import Onsets
@@ -76,7 +77,7 @@ def _incidents(part: Sequence[Outcome]) -> dict[str, Any]:
 
 def false_incidents(outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
     normal = [one for one in outcomes if one.example.label == NORMAL]
-    if not (hours := sum(one.playback.duration_s for one in normal) / 3600):
+    if not (hours := sum(one.playback.watched_s for one in normal) / 3600):
         return None
     found = [f"{one.example.path}: {incident.kind}" for one in normal for incident in one.playback.incidents]
     risks = np.array([message.risk for one in normal for message in one.playback.risks])

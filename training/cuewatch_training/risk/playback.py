@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from cuewatch_core.bus import LocalBus
@@ -13,6 +14,7 @@ from cuewatch_core.sources import redacted
 from cuewatch_core.v1.cues_pb2 import CueReport
 from cuewatch_core.v1.incidents_pb2 import Incident
 from cuewatch_core.v1.risk_pb2 import Risk
+from cuewatch_core.watching import watched_between
 from cuewatch_services.discriminator.band import Fusion
 from cuewatch_services.discriminator.service import DiscriminatorService
 from cuewatch_services.ingest.recording import open_recording
@@ -24,11 +26,11 @@ _SERVICE = "all"
 
 
 def files_in(typed: Iterable[str]) -> list[Path]:
-    """The files that a user named, and those in the folders. All must exist, since reading them can take hours."""
+    """The files that a user named, and those in the folders, each once. All must exist: reading can take hours."""
     sources = [source for entry in typed for source in sources_in(entry)]
     if absent := [source for source in sources if not Path(source).is_file()]:
         raise InputError(f"{redacted(absent[0])}: no such file")
-    return [Path(source) for source in sources]
+    return list({Path(source).resolve(): Path(source) for source in sources}.values())
 
 
 def record(path: Path, rules: Rules, settings: Settings, networks: Networks) -> Iterator[CueReport]:
@@ -43,6 +45,7 @@ def record(path: Path, rules: Rules, settings: Settings, networks: Networks) -> 
             bus.publish(frame)
             if reports := [message for message in heard if isinstance(message, CueReport)]:
                 reports[0].cues.extend(cue for report in reports[1:] for cue in report.cues)
+                reports[0].faults[:] = sorted({name for report in reports for name in report.faults})
                 reports[0].service = _SERVICE
                 yield reports[0]
 
@@ -62,12 +65,15 @@ class Playback:
     risks: list[Risk]
     """The steps at which risk was known."""
     incidents: list[Incident]
+    watched_s: float
 
     @classmethod
     def of(cls, messages: Iterable[Message]) -> "Playback":
         heard = list(messages)
         incidents = {message.id: message for message in heard if isinstance(message, Incident)}
-        return cls([one for one in heard if isinstance(one, Risk) and one.HasField("risk")], list(incidents.values()))
+        risks = [message for message in heard if isinstance(message, Risk)]
+        watched_s = sum(watched_between(*pair)[0] for pair in pairwise(risks))
+        return cls([one for one in risks if one.HasField("risk")], list(incidents.values()), watched_s)
 
     @property
     def peak_risk(self) -> float:

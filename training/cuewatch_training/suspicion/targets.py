@@ -6,7 +6,8 @@ import numpy as np
 
 from cuewatch_core.errors import InputError
 from cuewatch_services.discriminator.suspicion.levels import ALERT
-from cuewatch_training.datasets.manifest import NORMAL, Example
+from cuewatch_training.datasets.labels import NORMAL
+from cuewatch_training.datasets.manifest import Example
 
 CURVE_SUFFIX = ".scores.txt"
 # Accidents, and clips that are only known to hold no fight, say nothing about intent.
