@@ -9,6 +9,14 @@ class SettingsError(CuewatchError):
     pass
 
 
+class RemediableError(SettingsError):
+    """An installation that cannot start until somebody acts. `cuewatch doctor` shows the two parts on two lines."""
+
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(f"{problem}. {remedy}")
+        self.problem, self.remedy = problem, remedy
+
+
 class InputError(CuewatchError):
     """A video, picture, stream or data set cannot be read."""
 

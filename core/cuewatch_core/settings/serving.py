@@ -1,11 +1,22 @@
 """Settings of the gateway."""
 
+import re
 from pathlib import Path
 
-from pydantic import Field, HttpUrl, SecretStr
+from pydantic import Field, HttpUrl, SecretStr, field_validator
 
 from cuewatch_core.cues import CueName
 from cuewatch_core.settings.base import Section
+
+MIN_SECRET_LENGTH = 32
+BASE_PATH_PATTERN = r"(/[A-Za-z0-9_~-][A-Za-z0-9_.~-]*)*/?"
+OWN_PATHS = ("v1", "console", "login", "metrics", "healthz", "readyz", "openapi.json")
+"""Under a base path that starts with one of these, we could not tell whether a proxy had stripped it."""
+
+
+def is_weak_secret(secret: str) -> bool:
+    """A power cut can leave a file of the right length that holds only zeros."""
+    return len(secret.replace("\0", "").strip()) < MIN_SECRET_LENGTH
 
 
 class OidcSettings(Section):
@@ -47,9 +58,11 @@ class LimitSettings(Section):
 class GatewaySettings(Section):
     host: str = "127.0.0.1"
     port: int = Field(default=8080, ge=0, le=65535)
+    base_path: str = ""
+    """Such as `/cuewatch`, for a proxy that passes its sub-path on. One that strips it needs no setting."""
     database_url: SecretStr | None = None
     """`postgresql://user:password@host/name`. By default, SQLite in the data folder."""
-    secret_key: SecretStr | None = Field(default=None, min_length=32)
+    secret_key: SecretStr | None = None
     """Encrypts camera addresses and keys the hashes of API keys. By default, made once and kept in the data folder."""
     media_dir: Path | None = None
     """The only folder whose files the API accepts as camera sources."""
@@ -62,3 +75,19 @@ class GatewaySettings(Section):
     oidc: OidcSettings | None = None
     retention: RetentionSettings = RetentionSettings()
     limits: LimitSettings = LimitSettings()
+
+    @field_validator("secret_key")
+    @classmethod
+    def _is_strong(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is not None and is_weak_secret(key.get_secret_value()):
+            raise ValueError(f"at least {MIN_SECRET_LENGTH} characters are needed, as from `openssl rand -hex 32`")
+        return key
+
+    @field_validator("base_path")
+    @classmethod
+    def _is_plain_path(cls, path: str) -> str:
+        if not re.fullmatch(BASE_PATH_PATTERN, path):
+            raise ValueError("expected a path such as /cuewatch, made of A-Z, a-z, 0-9 and _ . - ~")
+        if (first := path.strip("/").partition("/")[0]) in OWN_PATHS:
+            raise ValueError(f"/{first} is one of the gateway's own paths: choose another, or let the proxy strip it")
+        return path.rstrip("/")

@@ -30,16 +30,19 @@ class _TextLoader(yaml.CSafeLoader):
     }
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
+        seen, before = set(), None
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise _refusal(f"a key must be a word; {_QUOTE_IT}", key)
             # To YAML, `{fire: 0,7}` is fire at 0 and an empty key named 7.
             if node.flow_style and value.value == "" and not value.style:
-                raise _refusal(f"a key has no value; write decimals with a point, and {_QUOTE_IT}", key)
+                if before and key.value.isdecimal():
+                    raise _refusal(f"{before}: a comma ends the value here; write decimals with a point", key)
+                raise _refusal(f"a key has no value; {_QUOTE_IT}", key)
             if key.value in seen:
                 raise _refusal(f"'{key.value}' is set twice", key)
             seen.add(key.value)
+            before = key.value
         return super().construct_mapping(node, deep)
 
 
