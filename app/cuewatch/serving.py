@@ -3,16 +3,14 @@
 import ipaddress
 import signal
 import socket
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from cuewatch.data_dir import sole_use
 from cuewatch.runtime import open_networks
 from cuewatch.serving_analyst import BackgroundAnalyst
 from cuewatch_core.cores import analysis_workers
-from cuewatch_core.errors import CuewatchError, SettingsError
+from cuewatch_core.errors import SettingsError
 from cuewatch_core.settings import Settings
 from cuewatch_gateway.gateway import Gateway
 from cuewatch_gateway.server import Server, listen
@@ -27,9 +25,9 @@ def serve_until_stopped(settings: Settings, data_dir: Path, port: int) -> None:
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(listen(settings.gateway.host, port))
         admin_key = _configured_key(settings, listener)
-        stack.enter_context(_sole_use(data_dir))
-        networks = open_networks(settings, streams=analysis_workers())
+        stack.enter_context(sole_use(data_dir))
         gateway = stack.enter_context(closing(Gateway(settings, data_dir.resolve())))
+        networks = open_networks(settings, streams=analysis_workers())
         gateway.watchdog.interrupt_all()
         pipeline = stack.enter_context(
             closing(LivePipeline(settings, networks, gateway.evidence_dir, gateway.recorder.submit))
@@ -46,20 +44,6 @@ def _configured_key(settings: Settings, listener: socket.socket) -> str | None:
     if key and len(key) < _MIN_PUBLIC_KEY_LENGTH and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         raise SettingsError(f"CUEWATCH_ADMIN_KEY: on a network, it needs {_MIN_PUBLIC_KEY_LENGTH} characters or more")
     return key
-
-
-@contextmanager
-def _sole_use(data_dir: Path) -> Iterator[None]:
-    """A second process would watch every camera twice."""
-    try:
-        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        held = FileLock(data_dir / "serve.lock").acquire(blocking=False)
-    except Timeout:
-        raise CuewatchError(f"{data_dir}: another `cuewatch serve` is using this folder") from None
-    except OSError as error:
-        raise CuewatchError(f"{data_dir}: {error.strerror}") from None
-    with held:
-        yield
 
 
 def _greet(listener: socket.socket, data_dir: Path, new_key: str | None) -> None:

@@ -15,6 +15,7 @@ from cuewatch_gateway.recorder import Recorder
 from cuewatch_gateway.retention import Retention
 from cuewatch_gateway.store.cameras import mirror_file
 from cuewatch_gateway.store.database import Database, database_address
+from cuewatch_gateway.store.first_start import check_not_lost
 from cuewatch_gateway.vault import open_vault
 from cuewatch_gateway.watchdog import Watchdog
 from cuewatch_gateway.worker import Worker
@@ -34,11 +35,17 @@ class Gateway:
         self.evidence_dir = data_dir / "evidence"
         self.evidence_dir.mkdir(mode=0o700, exist_ok=True)
         self.evidence = bucket or EvidenceFolder(self.evidence_dir)
-        self.vault = open_vault(settings.gateway, data_dir)
         self.database = Database(database_address(settings.gateway, data_dir))
-        self.database.migrate()
-        with self.database.write() as session:
-            mirror_file(session, self.vault, settings)
+        with ExitStack() as on_refusal, self.database.explained():
+            on_refusal.callback(self.database.close)
+            # Before anything is made: a new key or database would stand in the way of the backup.
+            check_not_lost(self.database, self.evidence)
+            self.vault = open_vault(settings.gateway, data_dir)
+            self.database.check_intact()
+            self.database.migrate()
+            with self.database.write() as session:
+                mirror_file(session, self.vault, settings)
+            on_refusal.pop_all()
         self.credentials = Credentials(settings.gateway, self.database, self.vault)
         self.alerts = Alerts(settings, self.database, self.evidence)
         self.recorder = Recorder(self.database, self.alerts, self.evidence)
@@ -59,13 +66,16 @@ class Gateway:
             self.hub.worker,
             self.camera_sync,
             Worker("watchdog", lambda: self.watchdog.check(time.time()), 5),
-            Worker(
-                "evidence-retention", lambda: self.retention.sweep_evidence(time.time()), self.evidence.sweep_every_s
-            ),
+            Worker("evidence-retention", self._sweep_evidence, self.evidence.sweep_every_s),
             Worker("record-retention", lambda: self.retention.sweep_records(time.time()), 300),
         ):
             worker.start()
             self._running.callback(worker.close)
+
+    def _sweep_evidence(self) -> None:
+        # The database can also be lost, and made anew, under a gateway that is running.
+        check_not_lost(self.database, self.evidence)
+        self.retention.sweep_evidence(time.time())
 
     def close(self) -> None:
         self._running.close()

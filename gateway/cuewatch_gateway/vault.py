@@ -2,16 +2,26 @@
 
 import base64
 import hmac
+import os
 import secrets
 import tempfile
 from pathlib import Path
 
 from cryptography.fernet import Fernet, InvalidToken
 
-from cuewatch_core.errors import CuewatchError
-from cuewatch_core.settings.serving import GatewaySettings
+from cuewatch_core.errors import CuewatchError, RemediableError
+from cuewatch_core.settings.serving import MIN_SECRET_LENGTH, GatewaySettings, is_weak_secret
 
-_KEY_FILE = "secret.key"
+KEY_FILE = "secret.key"
+
+
+class WeakKeyError(RemediableError):
+    def __init__(self, file: Path) -> None:
+        super().__init__(
+            f"{file} is empty, or holds fewer than {MIN_SECRET_LENGTH} characters, so it would protect nothing",
+            "Restore it from a backup. If there is none, or Cuewatch has been running with this one, "
+            "run `cuewatch replace-key` with the same options.",
+        )
 
 
 class Vault:
@@ -34,24 +44,45 @@ class Vault:
         return hmac.digest(self._digest_key, token.encode(), "sha256").hex()
 
 
-def existing_vault(settings: GatewaySettings, data_dir: Path) -> Vault | None:
-    if settings.secret_key:
-        return Vault(settings.secret_key.get_secret_value())
+def read_secret(file: Path) -> str | None:
+    """None if there is no such file."""
     try:
-        return Vault((data_dir / _KEY_FILE).read_text(encoding="utf-8").strip())
+        return file.read_text(encoding="utf-8").strip()
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise CuewatchError(f"{data_dir / _KEY_FILE}: {error.strerror}") from None
+        raise CuewatchError(f"{file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise CuewatchError(f"{file}: not text. Restore it from a backup, or delete it to have a new one") from None
+
+
+def write_secret(file: Path) -> str:
+    """Makes one. It is readable by its owner alone, and never seen half written, even after a power cut."""
+    secret = secrets.token_urlsafe(32)
+    try:
+        with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+            draft = Path(folder, file.name)
+            draft.touch(mode=0o600)
+            with draft.open("w", encoding="utf-8") as out:
+                out.write(secret)
+                out.flush()
+                os.fsync(out.fileno())
+            draft.replace(file)
+    except OSError as error:
+        raise CuewatchError(f"{file}: {error.strerror}") from None
+    return secret
+
+
+def existing_vault(settings: GatewaySettings, data_dir: Path) -> Vault | None:
+    if settings.secret_key:
+        return Vault(settings.secret_key.get_secret_value())
+    if (secret := read_secret(data_dir / KEY_FILE)) is None:
+        return None
+    if is_weak_secret(secret):
+        raise WeakKeyError(data_dir / KEY_FILE)
+    return Vault(secret)
 
 
 def open_vault(settings: GatewaySettings, data_dir: Path) -> Vault:
     """Makes a secret key if there is none."""
-    if vault := existing_vault(settings, data_dir):
-        return vault
-    secret = secrets.token_urlsafe(32)
-    # Readable by its owner alone, and never seen half written.
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=data_dir, delete=False) as file:
-        file.write(secret)
-    Path(file.name).replace(data_dir / _KEY_FILE)
-    return Vault(secret)
+    return existing_vault(settings, data_dir) or Vault(write_secret(data_dir / KEY_FILE))

@@ -124,7 +124,7 @@ def _gateway(name: str, settings: Settings, data_dir: Path, stop: threading.Even
         closing(patiently(partial(Gateway, settings, data_dir.resolve(), _bucket(settings)), stop)) as gateway,
         closing(BackgroundAnalyst(settings)) as analyst,
     ):
-        gateway.credentials.ensure_admin(key)
+        patiently(partial(gateway.credentials.ensure_admin, key), stop)
         cameras = WantedCameras(settings.cluster.kafka)
         gateway.start(cameras, analyst)
         server = Server(gateway)

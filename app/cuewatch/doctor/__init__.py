@@ -26,7 +26,7 @@ def examine(config: Path | None, data_dir: Path) -> Iterator[Finding]:
         yield check_kafka(settings.cluster.kafka)
     if settings.cluster.s3:
         yield check_bucket(settings.cluster.s3)
-    database, stored_cameras = check_database(settings.gateway, data_dir)
+    database, stored_cameras = check_database(settings, data_dir)
     yield from database
     yield from check_disk(settings.gateway.retention, data_dir)
     yield from check_cameras([*configured_cameras(settings), *stored_cameras])

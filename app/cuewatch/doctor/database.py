@@ -1,41 +1,63 @@
 """Checks the database, and reads from it the cameras that were added through the API."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from sqlalchemy import select
 
 from cuewatch.doctor.cameras import Source
 from cuewatch.doctor.finding import Finding
-from cuewatch_core.errors import CuewatchError
-from cuewatch_core.settings.serving import GatewaySettings
+from cuewatch_core.errors import CuewatchError, RemediableError
+from cuewatch_core.evidence_store import EvidenceBucket, EvidenceFolder, StorageError
+from cuewatch_core.settings import Settings
 from cuewatch_gateway.store.database import Database, database_address
+from cuewatch_gateway.store.first_start import check_not_lost
 from cuewatch_gateway.store.tables import CameraRow
-from cuewatch_gateway.vault import existing_vault
+from cuewatch_gateway.vault import Vault, existing_vault
 
 _REMEDIES = {
-    "sqlite": "Check its path and permissions. If it is damaged, restore a backup, or move it away to start anew.",
+    "sqlite": "Check its path and permissions.",
     "postgresql": "Start Postgres, or correct `gateway.database_url`. The database must exist, but may be empty.",
 }
 
 
-def check_database(settings: GatewaySettings, data_dir: Path) -> tuple[list[Finding], list[Source]]:
-    remedy = "Correct it, or unset it to use SQLite in the data folder."
+def check_database(settings: Settings, data_dir: Path) -> tuple[list[Finding], list[Source]]:
     try:
-        with closing(Database(database_address(settings, data_dir))) as database:
+        vault = existing_vault(settings.gateway, data_dir)
+    except CuewatchError as error:
+        findings, _ = _check_database(settings, data_dir, None)
+        key = _failed("secret key", error, "The gateway must be able to read it.")
+        return [key, *(finding for finding in findings if finding.subject == "database")], []
+    return _check_database(settings, data_dir, vault)
+
+
+def _failed(subject: str, error: CuewatchError, remedy: str) -> Finding:
+    if isinstance(error, RemediableError):
+        return Finding.failed(subject, error.problem, error.remedy)
+    return Finding.failed(subject, str(error), remedy)
+
+
+def _check_database(settings: Settings, data_dir: Path, vault: Vault | None) -> tuple[list[Finding], list[Source]]:
+    remedy = "Correct it, or unset it to use SQLite in the data folder."
+    s3 = settings.cluster.s3
+    try:
+        with closing(Database(database_address(settings.gateway, data_dir))) as database, database.explained():
             url = database.engine.url
             remedy = _REMEDIES[url.get_backend_name()]
-            # Connecting would create the file.
-            if url.get_backend_name() == "sqlite" and not Path(url.database or "").exists():
+            # The checks of the bucket and the disk report that.
+            with suppress(StorageError):
+                check_not_lost(database, EvidenceBucket(s3) if s3 else EvidenceFolder(data_dir / "evidence"))
+            # Connecting would create the file, or write to an empty one.
+            if database.file and database.is_new():
                 return [], []
+            database.check_intact()
             if not database.is_migrated():
                 detail = f"{url.database} answers, but its tables are not this version's"
                 return [Finding.warning("database", detail, "The gateway makes them when it starts.")], []
             with database.read() as session:
                 cameras = session.scalars(select(CameraRow).filter_by(from_file=False).order_by(CameraRow.id)).all()
-        vault = existing_vault(settings, data_dir)
     except CuewatchError as error:
-        return [Finding.failed("database", str(error), remedy)], []
+        return [_failed("database", error, remedy)], []
     findings, sources = [Finding("database", f"{url.database} answers, and its tables are up to date")], []
     for camera in cameras:
         sealed = camera.sealed_source, camera.sealed_analysis_source

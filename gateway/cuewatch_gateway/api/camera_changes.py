@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from cuewatch_core.settings import Camera, Site
-from cuewatch_core.settings.base import Section
+from cuewatch_core.settings.base import Identifier, Section
 from cuewatch_gateway.api.access import Admin, Gate, Operator, find, require_editable, require_site
 from cuewatch_gateway.api.cameras import CameraView, camera_view
 from cuewatch_gateway.api.sites import put_site
@@ -19,6 +19,7 @@ from cuewatch_gateway.auth.caller import Caller
 from cuewatch_gateway.gateway import Gateway
 from cuewatch_gateway.store import audit
 from cuewatch_gateway.store.cameras import Change, remove_camera, save_camera
+from cuewatch_gateway.store.removals import take_camera_ids, unused_camera_id
 from cuewatch_gateway.store.tables import CameraRow, SiteRow
 from cuewatch_gateway.views import View
 
@@ -32,6 +33,11 @@ _OPTIONAL_FIELDS: dict[str, Any] = {
     name: (field.rebuild_annotation() | None, None) for name, field in Camera.model_fields.items() if name != "id"
 }
 CameraPatch = create_model("CameraPatch", __base__=Section, **_OPTIONAL_FIELDS)
+
+
+class NewCamera(Camera):
+    id: Identifier | None = None  # type: ignore[assignment]
+    """By default one is made from `name`, that no camera has had before."""
 
 
 class Batch(Section):
@@ -66,19 +72,24 @@ def _with_accepted_sources(gateway: Gateway, camera: Camera, keys: Set[str] = _S
     return camera.model_copy(update=accepted)
 
 
-def _remove(session: Session, caller: Caller, row: CameraRow) -> None:
+def _remove(gateway: Gateway, session: Session, caller: Caller, row: CameraRow, *, final: bool) -> None:
     require_editable(row)
-    remove_camera(session, row)
+    remove_camera(session, gateway.vault, row, final=final)
     audit.record(session, caller, "camera.remove", row.id, row.site)
 
 
 @router.post("", status_code=201)
-def add_camera(gateway: Gate, caller: Admin, camera: Annotated[Camera, Body(examples=[_CAMERA])]) -> CameraView:
+def add_camera(gateway: Gate, caller: Admin, new: Annotated[NewCamera, Body(examples=[_CAMERA])]) -> CameraView:
     """It takes the keys of a camera in the settings file. Admin."""
+    if not (new.id or new.name):
+        raise HTTPException(422, "id: give one, or a `name` to make it from")
     with gateway.database.write() as session:
+        camera: Camera = new if new.id else new.model_copy(update={"id": unused_camera_id(session, new.name)})
         if session.get(CameraRow, camera.id):
             raise HTTPException(409, f"The id '{camera.id}' is taken.")
-        _save(gateway, session, caller, _with_accepted_sources(gateway, camera))
+        camera = _with_accepted_sources(gateway, camera)
+        take_camera_ids(session, gateway.vault, [camera], from_list=False)
+        _save(gateway, session, caller, camera)
         view = camera_view(gateway, session, caller, camera.id)
     gateway.camera_sync.wake()
     return view
@@ -91,10 +102,11 @@ def change_camera(
     id: str,
     patch: Annotated[CameraPatch, Body(examples=[{"zones": [_ZONE]}])],
 ) -> CameraView:
-    """Each key replaces the camera's own value; null inherits again. Operator, but admin for the sources and `site`."""
+    """Each key replaces the camera's own value; null inherits again. Operator; admin for sources, `tls` and `site`."""
     sent = {name: value for name, value in patch if name in patch.model_fields_set}
-    if sent.keys() & {*_SOURCE_KEYS, "site"} and not caller.has("admin"):
-        raise HTTPException(403, "Changing `source`, `analysis_source` or `site` needs the admin role.")
+    # `tls` decides who is sent the camera's password.
+    if sent.keys() & {*_SOURCE_KEYS, "tls", "site"} and not caller.has("admin"):
+        raise HTTPException(403, "Changing `source`, `analysis_source`, `tls` or `site` needs the admin role.")
     with gateway.database.write() as session:
         row = find(session, caller, CameraRow, id)
         stored = {"id": id, "source": gateway.vault.unseal(row.sealed_source), "site": row.site, "name": row.name}
@@ -112,9 +124,9 @@ def change_camera(
 
 @router.delete("/{id}", status_code=204)
 def delete_camera(gateway: Gate, caller: Admin, id: str) -> None:
-    """Its history goes with it; its incidents stay. Admin."""
+    """Its history and snoozes go. Its incidents stay, and are not those of a later camera with this id. Admin."""
     with gateway.database.write() as session:
-        _remove(session, caller, find(session, caller, CameraRow, id))
+        _remove(gateway, session, caller, find(session, caller, CameraRow, id), final=True)
     gateway.camera_sync.wake()
 
 
@@ -133,6 +145,7 @@ def apply_cameras(
     cameras = [_with_accepted_sources(gateway, camera) for camera in batch.cameras]
     with gateway.database.write() as session:
         sites = {site.id: put_site(session, caller, site) for site in batch.sites}
+        take_camera_ids(session, gateway.vault, cameras, from_list=True)
         # Loaded at once, and flushed at once, because incidents wait while this transaction runs.
         session.flush()
         known = session.scalars(select(CameraRow).where(caller.limit(CameraRow.site))).all()
@@ -140,7 +153,7 @@ def apply_cameras(
             changes = {camera.id: _save(gateway, session, caller, camera) for camera in cameras}
         for row in known:
             if prune and row.id not in changes and not row.from_file:
-                _remove(session, caller, row)
+                _remove(gateway, session, caller, row, final=False)
                 changes[row.id] = "removed"
         if dry_run:
             session.rollback()

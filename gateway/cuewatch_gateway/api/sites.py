@@ -111,13 +111,13 @@ def set_site(
 
 @router.delete("/{id}", status_code=204)
 def delete_site(gateway: Gate, caller: Admin, id: str) -> None:
-    """Admin."""
+    """Its snoozes end; its incidents stay, and are not those of a later site with this id. Admin."""
     with gateway.database.write() as session:
         site = find(session, caller, SiteRow, id)
         require_editable(site)
         if is_in_use(session, site):
             raise HTTPException(409, "The default site, or one that has cameras, cannot be removed.")
-        remove_site(session, site)
+        remove_site(session, site, final=True)
         audit.record(session, caller, "site.remove", id, id)
 
 

@@ -71,7 +71,7 @@ class Credentials:
 
     def ensure_admin(self, configured: str | None) -> str | None:
         """Follow `CUEWATCH_ADMIN_KEY`. If no key could then run the gateway, make one and return it."""
-        with self._database.write() as session:
+        with self._database.explained(), self._database.write() as session:
             digest = self._vault.digest(configured) if configured else None
             former = session.get(KeyRow, SETTINGS_KEY_ID)
             if former and former.digest != digest:

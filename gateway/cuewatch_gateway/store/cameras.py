@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 
 from cuewatch_core.settings import Camera, Rules, Settings, Site
 from cuewatch_core.settings.root import DEFAULT_SITE
-from cuewatch_gateway.store import events
+from cuewatch_gateway.store import events, removals
+from cuewatch_gateway.store.first_start import begin_use
 from cuewatch_gateway.store.tables import CameraRow, LatestRiskRow, RiskPointRow, SiteRow
 from cuewatch_gateway.vault import Vault
 
@@ -30,7 +31,10 @@ def own_rules(rules: Rules) -> dict[str, Any]:
 
 def announce_camera(session: Session, row: CameraRow, change: str) -> None:
     events.publish(
-        session, "camera", row.site, {"id": row.id, "site": row.site, "change": change, "status": row.status}
+        session,
+        "camera",
+        row.site,
+        {"id": row.id, "site": row.site, "change": change, "status": row.status, "faults": row.faults or []},
     )
 
 
@@ -54,6 +58,8 @@ def _assign(row: SiteRow | CameraRow, **values: Any) -> bool:
 
 def save_site(session: Session, site: Site, *, from_file: bool = False) -> Change:
     old = session.get(SiteRow, site.id)
+    if old is None:
+        removals.take_site_id(session, site.id)
     row = old or SiteRow(id=site.id)
     if not _assign(row, name=site.name, rules=own_rules(site), from_file=from_file):
         return "unchanged"
@@ -70,6 +76,7 @@ def _sealed(vault: Vault, source: SecretStr | None, before: str | None) -> str |
 
 
 def save_camera(session: Session, vault: Vault, camera: Camera, *, from_file: bool = False) -> Change:
+    """For one that may be new, call `take_camera_ids` first."""
     old = session.get(CameraRow, camera.id)
     sealed = {
         "sealed_source": _sealed(vault, camera.source, old.sealed_source if old else None),
@@ -88,8 +95,10 @@ def save_camera(session: Session, vault: Vault, camera: Camera, *, from_file: bo
     return change
 
 
-def remove_camera(session: Session, row: CameraRow) -> None:
-    """Its incidents stay."""
+def remove_camera(session: Session, vault: Vault, row: CameraRow, *, final: bool) -> None:
+    """Its incidents stay. It is not `final` for one that was only left out of a list."""
+    source = None if final else vault.unseal(row.sealed_source)
+    removals.note_removed_camera(session, row.id, source and removals.identity_of(vault, source))
     announce_camera(session, row, "removed")
     session.execute(delete(LatestRiskRow).filter_by(camera_id=row.id))
     session.execute(delete(RiskPointRow).filter_by(camera_id=row.id))
@@ -100,27 +109,28 @@ def is_in_use(session: Session, site: SiteRow) -> bool:
     return site.id == DEFAULT_SITE or session.scalar(select(CameraRow.id).filter_by(site=site.id).limit(1)) is not None
 
 
-def remove_site(session: Session, row: SiteRow) -> None:
+def remove_site(session: Session, row: SiteRow, *, final: bool) -> None:
+    removals.note_removed_site(session, row.id, final=final)
     announce_site(session, row, "removed")
     session.delete(row)
 
 
 def mirror_file(session: Session, vault: Vault, settings: Settings) -> None:
     """Make the read-only sites and cameras those of the settings file."""
-    if session.get(SiteRow, DEFAULT_SITE) is None:
-        session.add(SiteRow(id=DEFAULT_SITE))
+    begin_use(session)
     for site in settings.sites:
         save_site(session, site, from_file=True)
+    removals.take_camera_ids(session, vault, settings.cameras, from_list=True)
     for camera in settings.cameras:
         save_camera(session, vault, camera, from_file=True)
     camera_ids, site_ids = {camera.id for camera in settings.cameras}, {site.id for site in settings.sites}
     for camera_row in session.scalars(select(CameraRow).filter_by(from_file=True)).all():
         if camera_row.id not in camera_ids:
-            remove_camera(session, camera_row)
+            remove_camera(session, vault, camera_row, final=False)
     for site_row in session.scalars(select(SiteRow).filter_by(from_file=True)).all():
         if site_row.id in site_ids:
             continue
         if is_in_use(session, site_row):
             save_site(session, Site(id=site_row.id))
         else:
-            remove_site(session, site_row)
+            remove_site(session, site_row, final=False)

@@ -20,7 +20,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, InternalEr
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session, sessionmaker
 
-from cuewatch_core.errors import CuewatchError, SettingsError
+from cuewatch_core.errors import CuewatchError, RemediableError, SettingsError
 from cuewatch_core.settings.serving import GatewaySettings
 from cuewatch_core.sources import with_quoted_login
 from cuewatch_gateway.store.tables import Base, SiteRow
@@ -91,15 +91,12 @@ def _open_engine(address: str | Path) -> Engine:
     return engine
 
 
-class DamagedDatabaseError(CuewatchError):
-    REMEDY = (
+def _damaged(name: str, cause: str) -> RemediableError:
+    return RemediableError(
+        f"the database {name} is damaged ({cause})",
         "Move it away, with its -wal and -shm files, and restore a backup. "
-        "With no backup, try `sqlite3 FILE .recover`, or run `cuewatch start-afresh` once it is moved."
+        "With no backup, try `sqlite3 FILE .recover`, or run `cuewatch start-afresh` once it is moved.",
     )
-
-    def __init__(self, file: str, cause: str) -> None:
-        self.problem = f"the database {file} is damaged ({cause})"
-        super().__init__(f"{self.problem}. {self.REMEDY}")
 
 
 class Database:
@@ -159,7 +156,7 @@ class Database:
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]
             if _is_damage(error.orig):
-                raise DamagedDatabaseError(self.name, cause) from None
+                raise _damaged(self.name, cause) from None
             raise CuewatchError(f"cannot open the database {self.name}: {cause}") from None
         except OSError as error:
             raise CuewatchError(f"cannot open the database {self.name}: {error.strerror}") from None
@@ -181,7 +178,7 @@ class Database:
         if self._is_sqlite:
             with self.explained(), self.read() as session:
                 if (verdict := session.scalar(text("PRAGMA quick_check(1)"))) != "ok":
-                    raise DamagedDatabaseError(self.name, str(verdict).rpartition("\n")[2])
+                    raise _damaged(self.name, str(verdict).rpartition("\n")[2])
 
     def migrate(self) -> None:
         if self.is_migrated():
