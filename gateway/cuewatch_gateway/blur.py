@@ -66,7 +66,7 @@ def blur_clip(source: Path, target: Path, find_persons: FindPersons) -> None:
         with av.open(source) as clip, av.open(target, "w", "mp4", options={"movflags": "faststart"}) as output:
             original = clip.streams.video[0]
             stream = output.add_stream("libx264", original.guessed_rate, options={"preset": "veryfast"})
-            stream.height, stream.width = (side // 2 * 2 for side in rgb.shape[:2])
+            stream.codec_context.height, stream.codec_context.width = (side // 2 * 2 for side in rgb.shape[:2])
             stream.codec_context.time_base = original.time_base or Fraction(1, 90000)
             for frame in clip.decode(original):
                 at = bisect(times_s, frame.time)

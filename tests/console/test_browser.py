@@ -190,8 +190,12 @@ def test_a_first_camera_is_tested_before_it_is_added(serve, log_in, jpeg):
     assert wait_until(lambda: served.cameras.watched.get("cafe-door"), "it").source in served.cameras.probes
     press(page, "Edit")
     page.get_by_label("Name").fill("Door")
+    page.get_by_label("Turn the picture").select_option("180")
+    page.get_by_label("Certificate fingerprint").fill("ab" * 32)
     press(page, "Save")
     expect(page.locator("h1")).to_have_text("Door")
+    rules = wait_until(lambda: (rules := served.cameras.watched["cafe-door"].rules).rotate and rules, "its rules")
+    assert (rules.rotate, rules.tls.fingerprint.lower().replace(":", "")) == (180, "ab" * 32)
     press(page, "Remove")
     expect(page.locator("main")).to_contain_text("No cameras yet")
 

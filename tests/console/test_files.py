@@ -5,8 +5,8 @@ import re
 
 def test_a_stranger_gets_the_login_page_and_only_what_it_needs(serve):
     stranger = serve().client_with()
-    assert stranger.get("/").headers["Location"] == "/login"
-    needed = re.findall(r'"(/console/[^"]+)"', stranger.get("/login").text)
+    assert stranger.get("/").headers["Location"] == "login"
+    needed = re.findall(r'"(console/[^"]+)"', stranger.get("/login").text)
     assert {stranger.get(path).status_code for path in needed} == {200}
     assert {stranger.get(f"/console/{name}").status_code for name in ("main.js", "index.html", "absent.js")} == {401}
 

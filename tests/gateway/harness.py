@@ -119,7 +119,7 @@ class Cameras:
     def dropped_frames(self):
         return dict.fromkeys(list(self.watched), 0)
 
-    def probe(self, source):
+    def probe(self, source, rules=None):
         """`probes` maps a source to its JPEG."""
         if source not in self.probes:
             raise InputError("the camera refused the connection")

@@ -3,7 +3,8 @@
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi.responses import JSONResponse
 
 from cuewatch_gateway import console
 from cuewatch_gateway.alerts import api as alerts
@@ -25,7 +26,9 @@ from cuewatch_gateway.api import (
     snoozes,
     sources,
 )
+from cuewatch_gateway.api.base_path import BasePath, base_path
 from cuewatch_gateway.api.guard import COOKIE, Guard
+from cuewatch_gateway.api.queries import refuse_unknown_parameters
 from cuewatch_gateway.gateway import Gateway
 
 _PARTS = (
@@ -50,21 +53,30 @@ class _Api(FastAPI):
         return description
 
 
+_description = APIRouter(include_in_schema=False)
+
+
+@_description.api_route("/openapi.json", methods=["GET", "HEAD"])
+def describe_api(request: Request) -> JSONResponse:
+    # A relative server is found from the description's own address.
+    return JSONResponse(request.app.openapi() | {"servers": [{"url": base_path(request) or "."}]})
+
+
 def create_app(gateway: Gateway) -> FastAPI:
     app = _Api(
         title="Cuewatch",
         version=version("cuewatch"),
         summary="Cameras, their risk, and incidents. A call that names no role is open to viewers.",
         # FastAPI's own documentation pages load their scripts from a CDN.
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,
         responses={"4XX": _PROBLEM, "503": _PROBLEM},
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys((*problems.EXPECTED, Exception), problems.explain),
     )
     app.state.gateway = gateway
     app.add_middleware(Guard, gateway=gateway)
-    for part in _PARTS:
-        app.include_router(part.router)
+    app.add_middleware(BasePath, configured=gateway.settings.gateway.base_path)
+    for router in (*(part.router for part in _PARTS), _description):
+        app.include_router(router, dependencies=[Depends(refuse_unknown_parameters)])
     console.mount(app)
     return app

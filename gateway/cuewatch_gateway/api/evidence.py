@@ -65,7 +65,13 @@ def blurred_clip(gateway: Gateway, incident_id: str, clip: StoredFile) -> Stored
 
 
 @router.get("/v1/incidents/{id}/picture", response_class=Response, responses=JPEG)
-def get_picture(gateway: Gate, caller: Viewer, id: str, blur: Blur = False) -> Response:
+def get_picture(
+    gateway: Gate,
+    caller: Viewer,
+    id: str,
+    blur: Blur = False,
+    revision: Annotated[int | None, Query(description="Only makes a browser fetch the picture anew.")] = None,
+) -> Response:
     """The picture at the peak. 404 while it is pending or missing, 410 once it is deleted."""
     jpeg = gateway.evidence.read(_viewed(gateway, caller, id, "picture", blur).key)
     if blur:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -32,7 +33,10 @@ router = APIRouter(prefix="/v1/exports", tags=["exports"])
 _COLUMNS = (
     "id", "camera_id", "site", "kind", "state", "started_at", "ended_at", "peak_risk", "summary", "clip",
     "acknowledged_at", "acknowledged_by", "verdict", "note", "reviewed_at", "reviewed_by", "held_until",
+    "zone", "prompt", "dangers",
 )  # fmt: skip
+# Quotes do not help where a spreadsheet splits on semicolons or tabs: to it they are in the middle of a cell.
+_FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 
 
 def _pages(gateway: Gateway, conditions: list[ColumnElement[bool]]) -> Iterator[list[IncidentRow]]:
@@ -46,15 +50,21 @@ def _pages(gateway: Gateway, conditions: list[ColumnElement[bool]]) -> Iterator[
 
 
 def _cell(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
+    """A spreadsheet would run text that starts like a formula, wherever it takes a cell to start."""
+    if isinstance(value, list):
+        value = " ".join(value)
+    if isinstance(value, str):
+        return _FORMULA_START.sub("'", value)
     return str(value).lower() if isinstance(value, bool) else value
 
 
 def _csv(rows: Iterable[Sequence[Any]]) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    plain, quoted = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_ALL)
+    for row in rows:
+        # For a spreadsheet that splits on all three.
+        has_separator = any(isinstance(value, str) and (";" in value or "\t" in value) for value in row)
+        (quoted if has_separator else plain).writerow(map(_cell, row))
     return text.getvalue()
 
 

@@ -33,8 +33,14 @@ def unauthorised(detail: str) -> HTTPException:
 def identify(gateway: Gateway, request: Request) -> Caller | None:
     if token := _bearer_token(request):
         return gateway.credentials.by_token(token)
-    cookie = request.cookies.get(COOKIE)
+    cookie = login_cookie(request)
     return gateway.credentials.by_cookie(cookie) if cookie else None
+
+
+def login_cookie(request: Request) -> str:
+    """A gateway at the root of this host has one of the same name. Browsers send that of the longest path first."""
+    pairs = (pair.strip().partition("=") for pair in ";".join(request.headers.getlist("Cookie")).split(";"))
+    return next((value for name, _, value in pairs if name == COOKIE), "")
 
 
 def _bearer_token(request: Request) -> str:
@@ -107,7 +113,7 @@ class Guard:
                 raise unauthorised("Send a valid key as `Authorization: Bearer`, or log in.")
             return None
         if changes and not _bearer_token(request):
-            expected = self._gateway.credentials.csrf_token(request.cookies[COOKIE])
+            expected = self._gateway.credentials.csrf_token(login_cookie(request))
             if not hmac.compare_digest(request.headers.get("X-CSRF-Token", "").encode(), expected.encode()):
                 raise HTTPException(403, "The `X-CSRF-Token` header is missing or wrong.")
         self._requests.check(caller.id)

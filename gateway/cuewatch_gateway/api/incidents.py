@@ -5,9 +5,10 @@ from collections.abc import Callable
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from sqlalchemy import ColumnElement, or_, select
 
+from cuewatch_core.cues import CueName
 from cuewatch_core.settings.base import Section
 from cuewatch_gateway.api.access import Gate, Operator, Viewer, find
 from cuewatch_gateway.api.paging import Moment, Page, Paging
@@ -15,21 +16,25 @@ from cuewatch_gateway.auth.caller import Caller
 from cuewatch_gateway.gateway import Gateway
 from cuewatch_gateway.retention import DAY_S
 from cuewatch_gateway.store import audit
-from cuewatch_gateway.store.incidents import announce, incident_view, incident_views
+from cuewatch_gateway.store.incidents import announce, incident_view, incident_views, is_of_kind
 from cuewatch_gateway.store.tables import IncidentRow
 from cuewatch_gateway.views import IncidentState, IncidentView
 
 router = APIRouter(prefix="/v1/incidents", tags=["incidents"])
 
 NEWEST_FIRST = (IncidentRow.start_s, IncidentRow.id)
+_EMPTY_IS_ANY = BeforeValidator(lambda value: value or None)
 
 
-async def _conditions(
+def _conditions(
+    gateway: Gate,
     caller: Viewer,
     camera: str | None = None,
     camera_id: Annotated[str | None, Query(description="The same as `camera`.")] = None,
     site: str | None = None,
-    kind: Annotated[str | None, Query(description="A cue's name, such as `violence`.")] = None,
+    kind: Annotated[CueName | None, _EMPTY_IS_ANY, Query(description="A cue's name, such as `violence`.")] = None,
+    zone: Annotated[str | None, Query(description="A zone's name.")] = None,
+    prompt: Annotated[str | None, Query(description="A `watch_for` text, in full.")] = None,
     state: IncidentState | None = None,
     since: Annotated[Moment | None, Query(description="Started at this time or later.")] = None,
     until: Annotated[Moment | None, Query(description="Started before this time.")] = None,
@@ -38,8 +43,11 @@ async def _conditions(
     held: bool | None = None,
 ) -> list[ColumnElement[bool]]:
     row, now_s = IncidentRow, time.time()
-    wanted = ((row.camera_id, camera or camera_id), (row.site, site), (row.kind, kind), (row.state, state))
-    conditions = [caller.limit(row.site), *(column == value for column, value in wanted if value)]
+    wanted = {"camera_id": camera or camera_id, "site": site, "zone": zone, "prompt": prompt, "state": state}
+    conditions = [caller.limit(row.site), *(getattr(row, name) == value for name, value in wanted.items() if value)]
+    if kind:
+        with gateway.database.read() as session:
+            conditions.append(is_of_kind(session, kind))
     if since:
         conditions.append(row.start_s >= since.timestamp())
     if until:
@@ -102,7 +110,7 @@ def _acknowledge(row: IncidentRow, caller: Caller) -> None:
 
 @router.post("/{id}/acknowledge")
 def acknowledge_incident(gateway: Gate, caller: Operator, id: str) -> IncidentView:
-    """Say that someone is on it. A further danger that joins the incident must be acknowledged anew. Operator."""
+    """Say that someone is on it. Operator."""
     return _changed(gateway, caller, id, "acknowledge", lambda row: _acknowledge(row, caller))
 
 

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from fastapi import APIRouter, FastAPI, HTTPException, Response
-from fastapi.responses import FileResponse, RedirectResponse
+from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
 
 from cuewatch_gateway.api.access import MaybeCaller
+from cuewatch_gateway.api.base_path import base_path
 from cuewatch_gateway.api.guard import unauthorised
 
 _STATIC = Path(__file__).parent / "static"
@@ -27,14 +28,24 @@ def _file(name: str) -> Response:
     return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix], headers={"Content-Security-Policy": _POLICY})
 
 
+def _root(request: Request) -> str:
+    """Whole where it is known, since relative addresses fail for a sub-path that was typed without its last slash."""
+    return f"{base}/" if (base := base_path(request)) else ""
+
+
+def _page(request: Request, name: str) -> Response:
+    page = _FILES[name].read_text(encoding="utf-8").replace('="console/', f'="{_root(request)}console/')
+    return HTMLResponse(page, headers={"Content-Security-Policy": _POLICY})
+
+
 @_router.get("/")
-async def console_page(caller: MaybeCaller) -> Response:
-    return _file("index.html") if caller else RedirectResponse("/login", 303)
+def console_page(request: Request, caller: MaybeCaller) -> Response:
+    return _page(request, "index.html") if caller else RedirectResponse(f"{_root(request)}login", 303)
 
 
 @_router.get("/login")
-async def login_page() -> Response:
-    return _file("login.html")
+def login_page(request: Request) -> Response:
+    return _page(request, "login.html")
 
 
 @_router.get("/console/{name:path}")

@@ -6,20 +6,12 @@ import { loadLists } from "../lib/stream.js";
 import { causeOf } from "../lib/words.js";
 import { openDialog } from "./dialog.js";
 
-function idFor(name) {
-  const stem = (
-    name
-      .normalize("NFD")
-      .replace(/\p{M}/gu, "")
-      .toLowerCase()
-      .match(/[a-z0-9]+/g) ?? ["camera"]
-  )
-    .join("-")
-    .slice(0, 56);
-  let id = stem;
-  for (let number = 2; state.cameras.has(id); number++) id = `${stem}-${number}`;
-  return id;
-}
+const TURNS = [
+  [0, "Not at all"],
+  [90, "A quarter turn clockwise"],
+  [180, "A half turn"],
+  [270, "A quarter turn anticlockwise"],
+];
 
 export function openCameraForm(camera) {
   const name = h("input", { value: camera?.name, required: !camera, maxlength: 120 });
@@ -35,9 +27,21 @@ export function openCameraForm(camera) {
     ),
   );
   const tags = h("input", { value: camera?.tags.join(", "), placeholder: "outdoor, entrance" });
+  const rotate = h("select", options(TURNS, camera?.rules.rotate ?? 0));
+  const pinned = camera?.rules.tls.fingerprint ?? "";
+  const fingerprint = h("input", { value: pinned, ...asTyped });
   const outcome = h("div.probe", { role: "status" });
   const label = camera ? "Save" : "Add camera";
   let tried = null;
+
+  /** Only what was changed here, so that the rest is still inherited. */
+  function changedRules() {
+    const [turn, pin] = [Number(rotate.value), fingerprint.value.trim()];
+    return {
+      ...(turn !== (camera?.rules.rotate ?? 0) && { rotate: turn }),
+      ...(pin !== pinned && { tls: pin ? { fingerprint: pin } : {} }),
+    };
+  }
 
   async function test() {
     const address = source.value.trim();
@@ -70,28 +74,31 @@ export function openCameraForm(camera) {
         .split(",")
         .map((tag) => tag.trim())
         .filter(Boolean),
+      ...changedRules(),
     };
     if (may("admin")) Object.assign(body, { site: site.value }, address && { source: address });
     const small = subStream.value.trim() || null;
     if (may("admin") && small !== (camera?.analysis_source ?? null)) body.analysis_source = small;
     if (camera) return api("PATCH", `/v1/cameras/${camera.id}`, body);
-    const { id } = await api("POST", "/v1/cameras", { id: idFor(body.name), ...body });
+    const { id } = await api("POST", "/v1/cameras", body);
     await loadLists();
     location.hash = `#/cameras/${id}`;
   }
 
-  source.oninput = () => {
+  source.oninput = fingerprint.oninput = rotate.onchange = () => {
     tried = null;
     fill(outcome);
     fill(confirm, label);
   };
   const hint = camera
     ? "Leave it empty to keep the present address."
-    : "An RTSP or RTMP address. Its password is never shown again.";
+    : "An RTSP, RTMP, MJPEG or snapshot address. Its password is never shown again.";
   const content = [
     field("Name", name),
     may("admin") && [field("Address", source, hint), h("div.row", button("Test connection", test)), outcome],
     may("admin") && field("Sub-stream", subStream, "Optional. A smaller stream is cheaper to analyse; clips use the one above."),
+    may("admin") && field("Certificate fingerprint", fingerprint, "For a camera that signs its own. Test connection shows it."),
+    field("Turn the picture", rotate, "For a camera on its side or upside down. Draw its zones afterwards."),
     may("admin") && state.sites.size > 1 && field("Site", site),
     field("Tags", tags),
   ];
