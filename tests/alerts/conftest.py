@@ -1,5 +1,6 @@
 import time
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import select
@@ -34,6 +35,7 @@ class Stepped:
     def work(self, later_s=0):
         """Do what is due this long from now, until nothing more gets through."""
         now_s = time.time() + later_s
+        self.gateway.alerts.check_incidents(now_s)
         self.gateway.alerts.check_cameras(now_s)
         sent = -1
         while sent < (sent := self.states().count("sent")):
@@ -69,6 +71,14 @@ def stepped(tmp_path, database_url):  # noqa: F811
             return Stepped(gateway)
 
         yield open_gateway
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The wall clock stands still at `now_s` until the test moves it."""
+    clock = SimpleNamespace(now_s=float(int(time.time())))
+    monkeypatch.setattr(time, "time", lambda: clock.now_s)
+    return clock
 
 
 @pytest.fixture

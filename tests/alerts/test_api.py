@@ -1,5 +1,8 @@
+import time
+
 import pytest
 
+from cuewatch_gateway.alerts import outbox
 from tests.gateway.harness import camera, incident, running
 from tests.support.rtsp import wait_until
 
@@ -40,3 +43,31 @@ def test_others_see_and_send_nothing(served):
         assert [client.get(f"/v1/alerts/{part}").status_code for part in ("targets", "routes")] == [403, 403]
     assert operator.get("/v1/alerts").status_code == 403
     assert local_admin.get("/v1/alerts").json()["items"] == []
+
+
+def test_alerts_that_were_given_up_stay_until_they_are_retried_or_dismissed(served, receiver, mailbox):
+    def listed(state):
+        return served.client.get("/v1/alerts", params={"state": state}).json()["items"]
+
+    def give_up_all():
+        served.gateway.alerts.tidy(time.time() + 2 * outbox.KEPT_S)
+        return len(listed("failed")) == 5
+
+    receiver.status = 503
+    served.send(*(incident(kind, "hall", kind=kind) for kind in ("fire", "fall", "crash", "weapon", "violence")))
+    wait_until(give_up_all, "the failures")
+    wait_until(lambda: len(listed("sent")) == 5, "the mails")
+    assert served.client.get("/v1/alerts/targets").json()["items"][0]["given_up"] == 5
+    receiver.status = 200
+    violence, weapon, crash, *_ = (f"/v1/alerts/{alert['id']}" for alert in listed("failed"))
+    assert served.client_for("admin", ["north"]).post(f"{crash}/retry").status_code == 404
+    assert served.client.post(f"{weapon}/retry", json={"to": "nobody"}).status_code == 422
+    assert served.client.post(f"{violence}/dismiss").json()["state"] == "dismissed"
+    assert served.client.post(f"{weapon}/retry", json={"to": "guards"}).json()["target"] == "guards"
+    assert served.client.post(f"{crash}/retry").json()["state"] == "pending"
+    assert served.client.post(f"{crash}/retry").status_code == 404
+    wait_until(lambda: len(listed("sent")) == 7, "the retries")
+    assert served.client.post("/v1/alerts/targets/hook/retry").json() == {"retried": 2}
+    wait_until(lambda: len(listed("sent")) == 9, "the retries")
+    assert receiver.titles("the-token") == ["Crash at hall", "Fire at hall", "Fall at hall"]
+    assert (mailbox.subjects()[5:], listed("failed")) == (["Weapon at hall"], [])

@@ -12,21 +12,23 @@ from aiosmtpd.smtp import AuthResult
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from standardwebhooks import Webhook
 
 from cuewatch_core.errors import SettingsError
 from cuewatch_core.settings.alerts import AlertSettings
-from cuewatch_gateway.alerts.channels import DeliveryError, Parcel, open_channel
+from cuewatch_gateway.alerts.channels import DeliveryError, Parcel, chat, mail, open_channel, webhook
 from cuewatch_gateway.alerts.wording import trial_alert
 from cuewatch_gateway.store.tables import CameraRow
-from tests.alerts.receivers import SECRET, mail_server
+from tests.alerts.receivers import SECRET, dribbling_server, mail_server
 from tests.gateway.harness import evidence, incident
 
 JPEG = b"\xff\xd8 a picture \xff\xd9"
 
 
-def send_test(target, **keys):
+def send_test(target, words=None, **keys):
     settings = AlertSettings(targets={"it": target}, **keys)
-    open_channel(settings, "it").send(Parcel("key", trial_alert(settings, "it", 0)))
+    alert = trial_alert(settings, "it", 0).model_copy(update=words and {"title": words, "text": words})
+    open_channel(settings, "it").send(Parcel("key", alert))
 
 
 def pictures(message):
@@ -119,6 +121,67 @@ def test_a_webhook_is_signed_over_its_id_time_and_body(receiver):
     signed = f"{request.headers['Webhook-Id']}.{request.headers['Webhook-Timestamp']}.".encode() + request.body
     expected = base64.b64encode(hmac.new(SECRET.encode(), signed, hashlib.sha256).digest()).decode()
     assert request.headers["Webhook-Signature"] == f"v1,{expected}"
+
+
+def test_a_whsec_secret_verifies_with_the_standards_library(receiver):
+    secret = "whsec_" + base64.b64encode(bytes(range(32))).decode()
+    send_test(receiver.target() | {"secret": secret})
+    send_test(receiver.target())
+    for key, request in zip((secret, SECRET.encode()), receiver.requests, strict=True):
+        assert Webhook(key).verify(request.body, dict(request.headers))["type"] == "test"
+
+
+@pytest.mark.parametrize(("secret", "requests"), [("whsec_" + "A" * 32, 3), ("whsec_is-not-base64!", 2)])
+def test_a_receiver_that_takes_a_whsec_secret_as_text_still_gets_alerts(stepped, receiver, secret, requests):
+    def is_genuine(headers, body):
+        signed = f"{headers['Webhook-Id']}.{headers['Webhook-Timestamp']}.".encode() + body
+        expected = base64.b64encode(hmac.digest(secret.encode(), signed, "sha256")).decode()
+        return headers["Webhook-Signature"] == f"v1,{expected}"
+
+    receiver.accepts, receiver.refusal = is_genuine, 401
+    served = stepped(targets={"hook": receiver.target() | {"secret": secret}})
+    served.send(incident("a", "hall"), incident("b", "hall", kind="fire"))
+    served.work()
+    assert (len(receiver.alerts()), len(receiver.requests)) == (2, requests)
+
+
+@pytest.mark.parametrize("channel", [webhook, chat, mail])
+def test_one_deadline_covers_a_receiver_that_answers_byte_by_byte(channel, monkeypatch):
+    monkeypatch.setattr(channel, "DEADLINE_S", 0.2)
+    with dribbling_server(b"220 " if channel is mail else b"HTTP/1.1 200 OK\r\nX-Slow: ") as port:
+        target = {
+            webhook: {"webhook": f"http://127.0.0.1:{port}", "secret": SECRET},
+            chat: {"apprise": f"json://127.0.0.1:{port}"},
+            mail: {"email": "guard@example.org"},
+        }[channel]
+        smtp = {"host": "127.0.0.1", "port": port, "security": "none", "sender": "cuewatch@example.org"}
+        with pytest.raises(DeliveryError, match="did not answer in"):
+            send_test(target, smtp=smtp)
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Fire at =?utf-8?q?Gate=0D=0AX-Extra:_1?=", "é =?utf-8?b?DQpYLUV4dHJhOiAx?= " * 6 + "é", "Yard " * 30 + "2"],
+)
+def test_a_subject_arrives_as_it_was_written(mailbox, title):
+    send_test({"email": "guard@example.org"}, title, smtp=mailbox.smtp)
+    [message] = mailbox.messages
+    assert (message["Subject"], message["X-Extra"], message["To"]) == (title, None, "guard@example.org")
+
+
+def test_names_are_no_mentions_or_markup_in_chat(receiver):
+    target = {"apprise": f"mmost://127.0.0.1:{receiver.server_port}/token"}
+    send_test(target, "# @all <!here> [Gate](x) **a** `b` _c_ yard_2", console_url="https://watch.example/_a_")
+    text, _, link = json.loads(receiver.requests[0].body)["text"].rpartition("\n")
+    assert not any(markup in text for markup in ("\n#", "@all", "<!", "](", "*", "`", "_c"))
+    assert ("yard_2" in text, link) == (True, "https://watch.example/_a_/#/")
+
+
+def test_chat_that_takes_no_picture_says_where_it_is(stepped, receiver):
+    served = stepped(targets={"it": {"apprise": f"mmost://127.0.0.1:{receiver.server_port}/token", "picture": True}})
+    served.send(incident("a", "hall"), evidence(served, "a", "picture", JPEG))
+    served.work()
+    assert "The picture cannot be sent here" in receiver.alerts("hooks/token")[0]["text"]
 
 
 def test_a_redirect_is_a_failure_and_is_not_followed(receiver):

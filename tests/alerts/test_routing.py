@@ -1,5 +1,6 @@
 """Who hears of an incident, and when. Delays are hours long, so that a slow machine changes nothing."""
 
+import time
 from datetime import UTC, datetime
 
 from cuewatch_gateway.store.tables import SiteRow
@@ -57,21 +58,27 @@ def test_routes_filter_by_camera_site_tag_kind_hours_and_arming(stepped, receive
     }
 
 
-def test_two_routes_and_two_dangers_make_one_alert(stepped, receiver):
+def test_two_routes_make_one_alert(stepped, receiver):
     served = stepped(targets={"hook": receiver.target()}, routes=[{"to": "hook"}, {"to": "hook", "kinds": "weapon"}])
-    served.send(at_depot("a", dangers=["violence", "weapon"]))
+    served.send(at_depot("a", kind="weapon"))
     served.work()
-    assert receiver.titles() == ["Violence and weapon at Yard, Depot"]
+    assert receiver.titles() == ["Weapon at Yard, Depot"]
 
 
-def test_a_further_danger_alerts_again_within_the_cooldown(stepped, receiver):
+def test_each_zone_and_prompt_has_its_own_title_and_cooldown(stepped, receiver):
     served = stepped(targets={"hook": receiver.target()}, routes=[{"to": "hook", "cooldown_s": HOUR}])
-    served.send(at_depot("a"))
-    served.work()
-    served.acknowledge("a")
-    served.send(at_depot("a", revision=2, dangers=["violence", "weapon"]))
-    served.work()
-    assert receiver.titles() == ["Violence at Yard, Depot", "Weapon at Yard, Depot"]
+    zones = [{"kind": "intrusion", "zone": zone} for zone in ("Lawn", "Door", "Lawn")]
+    prompts = [{"kind": "prompt", "prompt": prompt} for prompt in ("a ladder", "a van", "a van")]
+    for number, danger in enumerate(zones + prompts):
+        served.send(at_depot(str(number), **danger))
+        served.work()
+        served.acknowledge("0")
+    assert receiver.titles() == [
+        "Intrusion in Lawn at Yard, Depot",
+        "Intrusion in Door at Yard, Depot",
+        'Seen "a ladder" at Yard, Depot',
+        'Seen "a van" at Yard, Depot',
+    ]
 
 
 def test_the_cooldown_gathers_unacknowledged_repeats_into_one_later_alert(stepped, receiver):
@@ -115,7 +122,7 @@ def test_a_snooze_silences_only_what_it_names(stepped, receiver):
     route = {"to": "hook", "escalate": [{"after_s": HOUR, "to": "hook"}]}
     served = stepped(targets={"hook": receiver.target()}, routes=[route])
     served.snooze(HOUR, camera_id="yard", kind="violence")
-    served.send(at_depot("a"), at_depot("b", kind="fire"), at_depot("c", "gate"))
+    served.send(at_depot("a", state="closed"), at_depot("b", kind="fire"), at_depot("c", "gate"))
     served.work()
     served.snooze(2 * HOUR, kind="fire")
     served.work(HOUR)
@@ -124,3 +131,52 @@ def test_a_snooze_silences_only_what_it_names(stepped, receiver):
         "Violence at Gate, Depot",
         "Not acknowledged: Violence at Gate, Depot",
     ]
+
+
+def test_a_danger_that_outlasts_its_snooze_alerts_then_and_escalates_from_there(stepped, receiver):
+    route = {"to": "hook", "escalate": [{"after_s": HOUR, "to": "hook"}]}
+    served = stepped(targets={"hook": receiver.target()}, routes=[route])
+    served.snooze(2 * HOUR, camera_id="yard")
+    served.send(at_depot("lasts"), at_depot("ends", kind="fire"), at_depot("seen", kind="fall"))
+    served.send(at_depot("ends", kind="fire", revision=2, state="closed"))
+    served.acknowledge("seen")
+    heard = []
+    for hours in (1, 2, 2.5, 3, 9):
+        served.work(hours * HOUR + hours)
+        heard.append(len(receiver.alerts()))
+    assert heard == [0, 1, 1, 2, 2]
+    assert receiver.titles() == ["Violence at Yard, Depot", "Not acknowledged: Violence at Yard, Depot"]
+
+
+def test_a_danger_that_outlasted_its_snooze_while_we_were_down_alerts(stepped, receiver):
+    served = stepped(targets={"hook": receiver.target()})
+    served.snooze(HOUR, camera_id="yard")
+    served.send(at_depot("a"), at_depot("a", revision=2, state="closed", end_s=time.time() + 2 * HOUR))
+    served.work(3 * HOUR)
+    assert receiver.titles() == ["Violence at Yard, Depot"]
+
+
+def test_a_danger_that_lasts_into_a_routes_hours_or_arming_alerts_then(stepped, receiver):
+    routes = [{"to": "night", "active": "22:00-06:00"}, {"to": "armed", "only_when_armed": True}]
+    served = stepped(targets={name: receiver.target(name) for name in ("night", "armed")}, routes=routes)
+    nine_in_tokyo = datetime(2026, 6, 1, 12, tzinfo=UTC).timestamp()
+    heard = []
+    for revision, (hours, armed) in enumerate([(0, False), (1, False), (2, True), (3, True)], 1):
+        with served.gateway.database.write() as session:
+            session.get(SiteRow, "depot").armed = armed
+        served.send(at_depot("a", revision=revision, start_s=nine_in_tokyo, end_s=nine_in_tokyo + hours * HOUR))
+        served.work()
+        heard.append((len(receiver.alerts("night")), len(receiver.alerts("armed"))))
+    assert heard == [(0, 0), (1, 0), (1, 1), (1, 1)]
+
+
+def test_an_escalation_that_is_being_retried_ends_with_its_acknowledgement_alone(stepped, receiver):
+    route = {"to": "guard", "escalate": [{"after_s": HOUR, "to": "chief"}]}
+    served = stepped(targets={name: receiver.target(name) for name in ("guard", "chief")}, routes=[route])
+    receiver.status = 503
+    served.send(at_depot("gathered"), at_depot("seen"))
+    served.work(HOUR)
+    served.acknowledge("seen")
+    receiver.status = 200
+    served.work(2 * HOUR)
+    assert [alert["incident"]["id"] for alert in receiver.alerts("chief")] == ["gathered"]

@@ -24,6 +24,7 @@ CHAT = "targets: {a: {apprise: 'slack://hunter2'}}"
         (f"{CHAT}, routes: [{{to: b}}]", "routes.0 names 'b'"),
         (f"{CHAT}, routes: [{{to: a, escalate: [{{after_s: 60, to: b}}]}}]", "routes.0 names 'b'"),
         (f"{CHAT}, routes: [{{to: a, kinds: fight}}]", "routes.0.kinds.0"),
+        (f"{CHAT}, routes: [{{to: a, kinds: [person, face]}}]", "'person' never opens an incident"),
         (f"{CHAT}, routes: [{{to: a, active: nights}}]", "not a period"),
     ],
 )

@@ -1,15 +1,18 @@
 """Settings of alerts: who can be told, and which of them hear what."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, HttpUrl, Secret, SecretStr, model_validator
+from pydantic import AfterValidator, Field, HttpUrl, Secret, SecretStr, field_validator, model_validator
 
-from cuewatch_core.cues import CueName
+from cuewatch_core.cues import CUE_NAMES, CueName
 from cuewatch_core.settings.base import Identifier, OneOrMany, Section
 from cuewatch_core.settings.hours import Hours
 
 OFFLINE = "offline"
-"""The kind of alerts about a camera that is offline, frozen or covered."""
+"""The kind of alerts about a camera that is offline, frozen or covered, and about faults."""
+CONTEXT_CUES = ("person", "vehicle", "face", "posture", "expression", "congestion")
+"""They have no threshold, so no incident is of their kind."""
 
 _Names = Annotated[tuple[Identifier, ...], OneOrMany]
 _Seconds = Annotated[float, Field(ge=0, le=86400)]
@@ -17,7 +20,8 @@ _Seconds = Annotated[float, Field(ge=0, le=86400)]
 
 def _plain_address(address: str) -> str:
     name, _, host = address.partition("@")
-    if not (name and host and address.isascii() and address.isprintable()) or set(name + host) & set(' ,;:<>()[]"\\@'):
+    is_marked_up = set(name + host) & set(' ,;:<>()[]"\\@') or "=?" in address
+    if not (name and host and address.isascii() and address.isprintable()) or is_marked_up:
         raise ValueError("expected one plain address, such as guard@example.org")
     return address
 
@@ -49,7 +53,7 @@ class Target(Section):
     email: Annotated[tuple[_Address, ...], OneOrMany] = ()
     webhook: Secret[HttpUrl] | None = None
     secret: SecretStr | None = Field(default=None, min_length=16)
-    """Signs the webhook's requests."""
+    """Signs the webhook's requests. `whsec_` and base64 is the form that Standard Webhooks libraries take."""
     apprise: SecretStr | None = None
     picture: bool | None = None
     """Whether the incident's picture is attached. By default, to email only: a chat service keeps what it is sent."""
@@ -67,6 +71,12 @@ class Target(Section):
     @property
     def wants_picture(self) -> bool:
         return bool(self.email) if self.picture is None else self.picture
+
+    @property
+    def address(self) -> str:
+        """What it is known by under any name. It may hold a token."""
+        url = self.webhook or self.apprise
+        return str(url.get_secret_value()) if url else " ".join(sorted(self.email)).lower()
 
 
 class Escalation(Section):
@@ -86,8 +96,23 @@ class Route(Section):
     active: Hours = ()
     only_when_armed: bool = False
     cooldown_s: _Seconds = 60
-    """The least time between alerts of one kind from one camera. Raising it gathers more repeats into one alert."""
+    """The least time between alerts of one danger on one camera. Raising it gathers more repeats into one alert."""
     escalate: tuple[Escalation, ...] = Field(default=(), max_length=8)
+
+    @field_validator("kinds")
+    @classmethod
+    def _can_fire(cls, kinds: tuple[str, ...]) -> tuple[str, ...]:
+        if kinds and set(kinds) <= set(CONTEXT_CUES):
+            usable = ", ".join(name for name in (*CUE_NAMES, OFFLINE) if name not in CONTEXT_CUES)
+            raise ValueError(f"'{kinds[0]}' never opens an incident, so this route would never fire (use: {usable})")
+        return kinds
+
+    def covers(self, camera_id: str, site: str, tags: Collection[str]) -> bool:
+        return (
+            (not self.sites or site in self.sites)
+            and (not self.cameras or camera_id in self.cameras)
+            and (not self.tags or not set(self.tags).isdisjoint(tags))
+        )
 
 
 class AlertSettings(Section):

@@ -70,6 +70,16 @@ class Settings(BaseSettings):
                 raise ValueError(f"cameras: '{camera.id}' names the site '{camera.site}', which is not under `sites`")
         return self
 
+    @model_validator(mode="after")
+    def _routes_can_fire(self) -> Self:
+        """A camera that is not in the file may come through the API, so the gateway checks those."""
+        cameras = {camera.id: camera for camera in self.cameras}
+        for index, route in enumerate(self.alerts.routes):
+            named = [cameras.get(id) for id in route.cameras]
+            if named and not any(not one or route.covers(one.id, one.site, one.tags) for one in named):
+                raise ValueError(f"alerts.routes.{index}: none of its `cameras` passes its `sites` and `tags`")
+        return self
+
     def rules_for(self, camera: Camera) -> Rules:
         site = next((site for site in self.sites if site.id == camera.site), Rules())
         return self.defaults.overridden_by(site).overridden_by(camera)

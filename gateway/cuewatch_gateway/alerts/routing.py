@@ -40,9 +40,7 @@ def routes_for(settings: Settings, place: Place, kind: str, unix_s: float) -> li
     return [
         route
         for route in settings.alerts.routes_in_force
-        if (not route.sites or place.site in route.sites)
-        and (not route.cameras or place.camera_id in route.cameras)
-        and (not route.tags or not set(route.tags).isdisjoint(place.tags))
+        if route.covers(place.camera_id, place.site, place.tags)
         and (not route.kinds or kind in route.kinds)
         and (place.armed or not route.only_when_armed)
         and is_active(route.active, unix_s, place.timezone)

@@ -1,60 +1,99 @@
-"""Runs the outbox. Each target has one delivery under way at most, on its own thread, so a dead one delays no other."""
+"""Runs the outbox. Each delivery has its own thread, so a dead target delays no other."""
 
+import threading
 import time
 import uuid
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
 import structlog
 from sqlalchemy.orm import Session
 
 from cuewatch_core.evidence_store import EvidenceStore, StorageError
 from cuewatch_core.settings import Settings
-from cuewatch_gateway.alerts import incidents, outages, outbox
-from cuewatch_gateway.alerts.channels import DeliveryError, Parcel, open_channel
+from cuewatch_gateway.alerts import incidents, outages, outbox, targets
+from cuewatch_gateway.alerts.channels import DeliveryError, Parcel, in_background, open_channel
+from cuewatch_gateway.alerts.mistakes import added_places, route_mistakes, target_mistakes
 from cuewatch_gateway.alerts.wording import Alert, trial_alert
-from cuewatch_gateway.store.database import Database
+from cuewatch_gateway.store.database import UNAVAILABLE, Database
 from cuewatch_gateway.store.evidence import evidence_file
 from cuewatch_gateway.store.tables import IncidentRow, OutboxRow
+from cuewatch_gateway.vault import Vault
 from cuewatch_gateway.worker import Worker
 
 log = structlog.get_logger()
 
+CLOSING_S = 5
+Result = TypeVar("Result")
+
 
 class Alerts:
-    def __init__(self, settings: Settings, database: Database, evidence: EvidenceStore) -> None:
+    def __init__(
+        self, settings: Settings, database: Database, evidence: EvidenceStore, vault: Vault | None = None
+    ) -> None:
         self._settings = settings
         self._database = database
         self._evidence = evidence
         self.channels = {name: open_channel(settings.alerts, name) for name in settings.alerts.targets}
-        self._senders = ThreadPoolExecutor(len(self.channels) or 1, "alert-sender")
-        self._sending: dict[str, Future[None]] = {}
+        vault = vault or Vault("")
+        digests = {name: vault.digest(target.address) for name, target in settings.alerts.targets.items()}
+        with database.write() as session:
+            targets.follow_renames(session, digests)
+        self._deliveries: dict[Future[None], OutboxRow] = {}
+        self._closed = threading.Event()
         self._dispatcher = Worker("alerts", lambda: self.dispatch(time.time()), 0.25)
         self._workers = (
             self._dispatcher,
+            Worker("open-incidents", lambda: self.check_incidents(time.time()), 1),
             Worker("outages", lambda: self.check_cameras(time.time()), 2),
-            Worker("outbox-retention", lambda: self.tidy(time.time()), 60),
+            Worker("outbox-retention", lambda: self.tidy(time.time()), 15),
         )
 
     def on_incident(self, session: Session, incident: IncidentRow, new_dangers: list[str]) -> None:
-        """Call it in the transaction that stores the revision."""
-        if new_dangers:
-            incidents.queue(session, self._settings, incident, new_dangers, time.time())
+        """Call it in the transaction that stores each revision."""
+        if self.channels:
+            incidents.queue(session, self._settings, incident, time.time())
 
     def start(self) -> None:
+        self._log_mistakes()
         self._database.after_write.append(self._dispatcher.wake)
         for worker in self._workers:
             worker.start()
 
     def close(self) -> None:
-        """Finishes the deliveries under way. The rest stay in the outbox."""
+        """Gives the deliveries under way a few seconds. The rest stay in the outbox, free for the next start."""
         for worker in self._workers:
             worker.close()
-        self._senders.shutdown()
+        deliveries, self._deliveries = self._deliveries, {}
+        _, unfinished = wait(deliveries, CLOSING_S)
+        self._closed.set()
+        for delivery in unfinished:
+            with suppress(*UNAVAILABLE), self._database.write() as session:
+                outbox.unclaim(session, deliveries[delivery], due_s=time.time())
+
+    def _log_mistakes(self) -> None:
+        with self._database.read() as session:
+            added = added_places(session)
+        for index, mistakes in enumerate(route_mistakes(self._settings, added)):
+            for mistake in mistakes:
+                log.error(f"alerts.routes.{index} will miss alerts. {mistake}")
+        for name, channel in self.channels.items():
+            for mistake in target_mistakes(self._settings, name, channel):
+                log.error(f"alerts.targets.{name}: {mistake}")
 
     def send_test(self, target: str) -> None:
         """At once, past routes and outbox. Raises `DeliveryError`."""
         self.channels[target].send(Parcel(str(uuid.uuid4()), trial_alert(self._settings.alerts, target, time.time())))
+
+    def check_incidents(self, now_s: float) -> None:
+        with self._database.read() as session:
+            news = self.channels and incidents.untold(session, self._settings, now_s)
+        if news:
+            with self._database.write() as session:
+                session.add_all(incidents.untold(session, self._settings, now_s))
 
     def check_cameras(self, now_s: float) -> None:
         with self._database.read() as session:
@@ -65,46 +104,81 @@ class Alerts:
 
     def tidy(self, now_s: float) -> None:
         with self._database.write() as session:
+            incidents.withdraw_escalations(session)
+            targets.tend_orphans(session, self._settings.alerts, now_s)
             outbox.tidy(session, self._settings.alerts, now_s)
             outages.forget_removed(session)
 
     def dispatch(self, now_s: float) -> list[Future[None]]:
         """Release what is due and start its deliveries. Every write wakes us, so we write only when there is work."""
-        idle = {name for name in self.channels if name not in self._sending or self._sending[name].done()}
+        self._deliveries = {delivery: row for delivery, row in self._deliveries.items() if not delivery.done()}
+        # A lease can run out while the database is away.
+        idle = self.channels.keys() - {row.target for row in self._deliveries.values() if row.leased_until_s}
         with self._database.read() as session:
-            has_work = session.scalar(incidents.ripe(now_s).limit(1)) or any(
-                outbox.next_for(session, self._settings.alerts, target, now_s)
-                for target in outbox.sendable_targets(session, now_s) & idle
+            has_work = session.scalar(incidents.ripe(now_s).limit(1)) or outbox.sendable(
+                session, self._settings.alerts, idle, now_s
             )
         if not has_work:
             return []
         with self._database.write() as session:
+            incidents.withdraw_escalations(session)
             incidents.release(session, self._settings, now_s)
-            rows = outbox.claim(session, self._settings.alerts, outbox.sendable_targets(session, now_s) & idle, now_s)
-        for row in rows:
-            self._sending[row.target] = self._senders.submit(self._deliver, row)
-            self._sending[row.target].add_done_callback(self._after_delivery)
-        return [self._sending[row.target] for row in rows]
+            rows = outbox.claim(session, self._settings.alerts, idle, now_s)
+        started = {in_background(partial(self._deliver, row)): row for row in rows}
+        for delivery in started:
+            delivery.add_done_callback(self._after_delivery)
+        self._deliveries |= started
+        return list(started)
 
     def _after_delivery(self, delivery: Future[None]) -> None:
         if error := delivery.exception():
             log.error("delivery broke off; it will be tried again", exc_info=error)
         self._dispatcher.wake()
 
+    def _deliver(self, row: OutboxRow) -> None:
+        failure = self._attempt(row)
+
+        def settle(session: Session) -> OutboxRow | None:
+            outbox.settle(session, row, failure, time.time())
+            incidents.withdraw_escalations(session)
+            return outbox.claim_past(session, row, failure, time.time()) if failure else None
+
+        if other := self._record(settle):
+            outcome = self._attempt(other)
+            self._record(lambda session: outbox.settle(session, other, outcome, time.time()))
+
+    def _record(self, change: Callable[[Session], Result]) -> Result | None:
+        """Waits for the database: an alert that is not recorded as sent would go again."""
+        while not self._closed.is_set():
+            try:
+                with self._database.write() as session:
+                    return change(session)
+            except UNAVAILABLE:
+                self._closed.wait(1)
+        return None
+
     def _picture(self, row: OutboxRow) -> bytes | None:
         if row.incident_id and self._settings.alerts.targets[row.target].wants_picture:
             # No alert fails for its picture, which retention may be deleting.
-            with suppress(StorageError):
+            with suppress(StorageError, *UNAVAILABLE):
                 file = evidence_file(self._database, self._evidence, row.incident_id, "picture")
                 return self._evidence.read(file.key) if file else None
         return None
 
-    def _deliver(self, row: OutboxRow) -> None:
-        failure = None
+    def _attempt(self, row: OutboxRow) -> DeliveryError | None:
+        def let_others_pass(wait_s: float) -> None:
+            due_s = time.time() + wait_s + outbox.LEASE_S
+            self._record(lambda session: outbox.unclaim(session, row, aside=True, due_s=due_s))
+            row.aside, row.leased_until_s = True, None
+
         try:
             alert = Alert.model_validate(row.content)
-            self.channels[row.target].send(Parcel(row.key, alert, self._picture(row), row.refused.split()))
+            parcel = Parcel(row.key, alert, self._picture(row), row.refused.split(), let_others_pass)
+            self.channels[row.target].send(parcel)
         except DeliveryError as error:
-            failure = error
-        with self._database.write() as session:
-            outbox.settle(session, row, failure, time.time())
+            return error
+        except Exception as error:
+            # As a failure it is shown, and in time set aside. Its own text might quote an address.
+            log.exception("an alert could not be sent", target=row.target)
+            return DeliveryError(f"a fault in Cuewatch ({type(error).__name__}); see its log")
+        return None

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from cuewatch_core.settings.alerts import AlertSettings
 from cuewatch_core.settings.root import DEFAULT_SITE
 from cuewatch_gateway.alerts.routing import Place
-from cuewatch_gateway.store.tables import CameraRow
+from cuewatch_gateway.store.tables import CameraRow, IncidentRow
 from cuewatch_gateway.views import IncidentView, utc
 
 _KINDS = {"prompt": "watched-for thing", "anomaly": "unusual activity", "posture": "unusual posture"}
@@ -33,16 +33,16 @@ class Alert(BaseModel):
     """Those that the cool-down held back, for which this alert also stands."""
 
 
-def _link(settings: AlertSettings, *path: str) -> str | None:
+def link(settings: AlertSettings, *path: str) -> str | None:
     page = "/".join(quote(part, safe="") for part in path)
     return f"{str(settings.console_url).rstrip('/')}/#/{page}" if settings.console_url else None
 
 
-def _local(moment: datetime, place: Place) -> str:
+def local_time(moment: datetime, place: Place) -> str:
     return f"{moment.astimezone(ZoneInfo(place.timezone)):%a %d %b %H:%M:%S %Z}"
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     """Names are users' text, and a title becomes a header."""
     return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
 
@@ -51,9 +51,13 @@ def _where(place: Place) -> str:
     return place.camera_name if place.site_name == DEFAULT_SITE else f"{place.camera_name}, {place.site_name}"
 
 
-def incident_title(place: Place, kinds: Sequence[str], escalated: bool) -> str:
+def incident_title(place: Place, incident: IncidentRow | IncidentView, kinds: Sequence[str], escalated: bool) -> str:
     what = " and ".join(_KINDS.get(kind, kind) for kind in kinds).capitalize()
-    return _one_line(f"{'Not acknowledged: ' if escalated else ''}{what} at {_where(place)}")
+    if incident.prompt:
+        what = f'Seen "{incident.prompt}"'
+    elif incident.zone:
+        what += f" in {incident.zone}"
+    return one_line(f"{'Not acknowledged: ' if escalated else ''}{what} at {_where(place)}")
 
 
 def incident_alert(
@@ -65,21 +69,19 @@ def incident_alert(
     earlier: list[str],
     now_s: float,
 ) -> Alert:
-    # The summary is that of the peak, which a danger that joined later may not be part of.
-    joined = [_KINDS.get(kind, kind) for kind in incident.dangers if kind != incident.kind]
     lines = [
-        incident.summary + (f" Also seen: {', '.join(joined)}." if joined else ""),
-        f"Risk {incident.peak_risk:.1f} of 10. Began {_local(incident.started_at, place)}"
-        + (f", ended {_local(incident.ended_at, place)}." if incident.ended_at else "."),
+        one_line(incident.summary),
+        f"Risk {incident.peak_risk:.1f} of 10. Began {local_time(incident.started_at, place)}"
+        + (f", ended {local_time(incident.ended_at, place)}." if incident.ended_at else "."),
     ]
     if earlier:
         lines.append(f"{len(earlier)} more like it on this camera since the last alert.")
     return Alert(
         type="escalation" if escalated else "incident",
         time=utc(now_s),
-        title=incident_title(place, kinds, escalated),
+        title=incident_title(place, incident, kinds, escalated),
         text="\n".join(lines),
-        url=_link(settings, "incidents", incident.id),
+        url=link(settings, "incidents", incident.id),
         site=place.site,
         cameras=[place.camera_id],
         incident=incident,
@@ -99,7 +101,7 @@ def outage_alert(
     else:
         title = f"{'All ' if whole_site else ''}{len(cameras)} cameras{at_site} are {state}"
     lines = [
-        f"{camera.name or camera.id}: {camera.status} since {_local(utc(camera.status_since_s), place)}."
+        one_line(f"{camera.name or camera.id}: {camera.status} since {local_time(utc(camera.status_since_s), place)}.")
         for camera in cameras[:_LISTED_CAMERAS]
     ]
     if len(cameras) > _LISTED_CAMERAS:
@@ -107,9 +109,9 @@ def outage_alert(
     return Alert(
         type="offline" if lost else "online",
         time=utc(now_s),
-        title=_one_line(title),
+        title=one_line(title),
         text="\n".join(lines),
-        url=_link(settings, "cameras", place.camera_id) if len(cameras) == 1 else _link(settings),
+        url=link(settings, "cameras", place.camera_id) if len(cameras) == 1 else link(settings),
         site=place.site,
         cameras=[camera.id for camera in cameras],
     )
@@ -117,4 +119,4 @@ def outage_alert(
 
 def trial_alert(settings: AlertSettings, target: str, now_s: float) -> Alert:
     text = f"Alerts reach the target '{target}'. Nothing has happened."
-    return Alert(type="test", time=utc(now_s), title="Test from Cuewatch", text=text, url=_link(settings))
+    return Alert(type="test", time=utc(now_s), title="Test from Cuewatch", text=text, url=link(settings))

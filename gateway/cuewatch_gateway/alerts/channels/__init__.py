@@ -1,12 +1,12 @@
 """The ways an alert can travel."""
 
 from cuewatch_core.settings.alerts import AlertSettings
-from cuewatch_gateway.alerts.channels.base import Channel, DeliveryError, Parcel
+from cuewatch_gateway.alerts.channels.base import Channel, DeliveryError, Parcel, in_background
 from cuewatch_gateway.alerts.channels.chat import ChatChannel
 from cuewatch_gateway.alerts.channels.mail import MailChannel
 from cuewatch_gateway.alerts.channels.webhook import WebhookChannel
 
-__all__ = ["Channel", "DeliveryError", "Parcel", "open_channel"]
+__all__ = ["Channel", "DeliveryError", "Parcel", "in_background", "open_channel"]
 
 
 def open_channel(settings: AlertSettings, name: str) -> Channel:

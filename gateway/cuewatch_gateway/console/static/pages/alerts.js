@@ -1,8 +1,9 @@
 import { api, get } from "../lib/api.js";
-import { button, card, empty, every, h, patch } from "../lib/dom.js";
+import { button, card, empty, every, field, h, options, patch } from "../lib/dom.js";
 import { cameraName, managesAlerts, may, on, siteName, snoozesInForce, state } from "../lib/state.js";
 import { counted, cueName, duration, when } from "../lib/words.js";
 import { tag } from "../parts/badges.js";
+import { openDialog } from "../parts/dialog.js";
 import { incidentLink } from "../parts/incident-row.js";
 import { openSnooze, snoozeRow } from "../parts/snooze.js";
 
@@ -10,14 +11,17 @@ const KINDS = { email: "Email", webhook: "Webhook", apprise: "Chat" };
 const STATES = {
   pending: ["Sending", "medium"],
   sent: ["Sent", "low"],
-  failed: ["Failed", "high"],
+  dismissed: ["Dismissed", "unknown"],
 };
+const LISTED = 30;
 const EXAMPLE = `alerts:
   smtp: {host: mail.example.org, sender: cuewatch@example.org}
   targets:
     guards: {email: desk@example.org}`;
 
-function routeRow({ to, sites, cameras, tags, kinds, active, only_when_armed, cooldown_s, escalate }) {
+const problemLines = (problems) => problems.map((text) => h("p.problem", text));
+
+function routeRow({ to, sites, cameras, tags, kinds, active, only_when_armed, cooldown_s, escalate, problems }) {
   const listed = (word, names) => names.length > 0 && `${word} ${names.join(", ")}`;
   const what = [
     kinds.map(cueName).join(", ") || "Everything",
@@ -31,25 +35,36 @@ function routeRow({ to, sites, cameras, tags, kinds, active, only_when_armed, co
   const cooldown = cooldown_s ? `Cool-down of ${duration(cooldown_s * 1000)}.` : "No cool-down.";
   return h(
     "div.item",
-    h("div.grow", h("strong", `${what.filter(Boolean).join(" ")} → ${to.join(", ")}`), h("p.soft", cooldown, steps)),
+    h(
+      "div.grow",
+      h("strong", `${what.filter(Boolean).join(" ")} → ${to.join(", ")}`),
+      h("p.soft", cooldown, steps),
+      problemLines(problems),
+    ),
   );
 }
 
-function deliveryRow({ title, target, state, attempts, error, created_at, site, incident_id }) {
+const stateTag = ({ state, error }) => (state === "pending" && error ? tag("Retrying", "high") : tag(...STATES[state]));
+
+function deliveryRow({ id, title, target, attempts, error, created_at, site, incident_id }, ...actions) {
   return h(
     "div.item",
+    { "data-alert": id },
     h(
       "div.grow",
       incident_id ? h("a", { href: incidentLink(incident_id) }, title) : title,
       h("p.soft", `${when(created_at, site)} · to ${target}`, attempts > 1 && ` · ${counted(attempts, "attempt")}`),
       h("p.problem", error),
     ),
-    state === "pending" && error ? tag("Retrying", "high") : tag(...STATES[state]),
+    actions,
   );
 }
 
 function adminCards(signal) {
   const [targets, routes, deliveries] = [h("div.list"), h("div.list"), h("div.list")];
+  const givenUp = h("div.list");
+  const givenUpCard = card("Given up", null, givenUp);
+  givenUpCard.hidden = true;
   const trials = new Map();
   let known = [];
 
@@ -66,16 +81,43 @@ function adminCards(signal) {
     drawTargets();
   }
 
+  const act = (path, body) => api("POST", `/v1/alerts/${path}`, body).then(load);
+
+  function retry({ id, target }) {
+    if (known.some(({ name }) => name === target)) return act(`${id}/retry`);
+    const to = h("select", options(known.map(({ name }) => [name, name])));
+    const content = [h("p.soft", `${target} is no longer a target.`), field("Send all of its alerts to", to)];
+    openDialog("Retry", content, "Send", () => act(`targets/${target}/retry`, { to: to.value }));
+  }
+
+  function drawGivenUp({ items, next_cursor }) {
+    const row = (alert) =>
+      deliveryRow(
+        alert,
+        known.length > 0 && button("Retry", () => retry(alert)),
+        button("Dismiss", () => act(`${alert.id}/dismiss`)),
+      );
+    givenUpCard.hidden = items.length === 0;
+    patch(givenUp, items.map(row), next_cursor && h("p.soft", `These are the newest ${LISTED}.`));
+  }
+
   function drawTargets() {
-    const row = ({ name, kind, destination, failing }) =>
+    const row = ({ name, kind, destination, failing, given_up, problems }) =>
       h(
         "div.item",
         h(
           "div.grow",
-          h("div.row", h("strong", name), failing > 0 && tag(`${failing} not delivered`, "high")),
+          h(
+            "div.row",
+            h("strong", name),
+            failing > 0 && tag(`${failing} not delivered`, "high"),
+            given_up > 0 && tag(`${given_up} given up`, "high"),
+          ),
           h("p.soft", `${KINDS[kind]} · ${destination}`),
+          problemLines(problems),
           trials.get(name)?.cloneNode(true),
         ),
+        given_up > 0 && button("Retry all", () => act(`targets/${name}/retry`)),
         button("Send a test", () => test(name)),
       );
     const none = empty(
@@ -90,21 +132,27 @@ function adminCards(signal) {
     const pages = await Promise.all([
       get("/v1/alerts/targets"),
       get("/v1/alerts/routes"),
-      get("/v1/alerts", { limit: 30, state: Object.keys(STATES) }),
+      get("/v1/alerts", { limit: LISTED, state: Object.keys(STATES) }),
+      get("/v1/alerts", { limit: LISTED, state: "failed" }),
     ]);
     const [, inForce, recent] = pages.map((page) => page.items);
     known = pages[0].items;
     drawTargets();
+    drawGivenUp(pages[3]);
     patch(
       routes,
       inForce.length ? inForce.map(routeRow) : h("p.soft", "Routes choose which alerts go to which targets."),
     );
-    patch(deliveries, recent.length ? recent.map(deliveryRow) : h("p.soft", "No alert has been sent yet."));
+    const rows = recent.map((alert) => deliveryRow(alert, stateTag(alert)));
+    patch(deliveries, rows.length ? rows : h("p.soft", "No alert has been sent yet."));
   }
 
   // The next round mends a failed one.
   every(3000, () => load().catch(() => {}), signal);
-  return [[card("Targets", null, targets), card("Routes", null, routes)], card("Recent alerts", null, deliveries)];
+  return [
+    [card("Targets", null, targets), card("Routes", null, routes)],
+    h("div.stack", givenUpCard, card("Recent alerts", null, deliveries)),
+  ];
 }
 
 export function alertsPage(signal) {
