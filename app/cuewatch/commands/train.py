@@ -28,7 +28,7 @@ def train(
     seed: Seed = 0,
     force: Annotated[
         bool,
-        typer.Option("--force", help="Install the weights even if they are worse, or the data too little to tell."),
+        typer.Option("--force", help="Install even if the weights are worse, or there is too little data."),
     ] = False,
 ) -> None:
     """Train a model on labelled footage, and install it if on held-out groups it is no worse than that in use."""
