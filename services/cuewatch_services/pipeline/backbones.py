@@ -1,0 +1,22 @@
+"""The pretrained networks whose outputs each weights file reads. Its manifest must name the same."""
+
+from cuewatch_core.networks.store import NetworkSpec
+from cuewatch_services.behaviour import features, second_look, sequence
+from cuewatch_services.detector.hazards import patches
+from cuewatch_services.pose_fusion import bodies, landmarks
+from cuewatch_services.scene import crash, graph
+
+BACKBONES: dict[str, tuple[NetworkSpec, ...]] = {
+    "anomaly.npz": (features.BACKBONE,),
+    "anomaly_sequence.npz": (sequence.BACKBONE,),
+    "crash.npz": (crash.LOOKS,),
+    "expression.npz": (),
+    "fall.npz": (landmarks.POSE_NETWORK,),
+    "fire.npz": (patches.BACKBONE,),
+    "fusion.npz": (),
+    "posture.npz": (bodies.TRUNK_NETWORK, landmarks.POSE_NETWORK),
+    "scene.npz": (graph.TOKENS,),
+    "suspicion.npz": (),
+    "violence.npz": (features.BACKBONE, second_look.VIDEO_NETWORK),
+    "weapon.npz": (patches.BACKBONE,),
+}
