@@ -47,7 +47,7 @@ class Gateway:
                 mirror_file(session, self.vault, settings)
             on_refusal.pop_all()
         self.credentials = Credentials(settings.gateway, self.database, self.vault)
-        self.alerts = Alerts(settings, self.database, self.evidence)
+        self.alerts = Alerts(settings, self.database, self.evidence, self.vault)
         self.recorder = Recorder(self.database, self.alerts, self.evidence)
         self.watchdog = Watchdog(self.database)
         self.retention = Retention(settings.gateway.retention, self.database, self.evidence)

@@ -13,6 +13,7 @@ import pytest
 
 from cuewatch.cluster.local.program import free_port, stop
 from cuewatch.cluster.uploads import Uploads
+from cuewatch_core.errors import SettingsError
 from cuewatch_core.evidence_store import EvidenceBucket, StorageError
 from cuewatch_core.v1 import incidents_pb2 as pb
 from cuewatch_gateway.gateway import Gateway
@@ -116,12 +117,26 @@ def test_a_bucket_that_refuses_deletion_does_not_cost_all_evidence(s3, serving):
 def test_without_the_bucket_incidents_go_on_and_no_clip_is_called_deleted(s3, serving, fault):
     good = s3.settings()
     change = {"secret_key": "not-the-key"} if fault == "wrong key" else {"endpoint": f"http://127.0.0.1:{free_port()}"}
+    # Only the first start must see the bucket, to tell that the database is new and not lost.
+    with pytest.raises(StorageError), serving(s3.settings(prefix=good.prefix, **change)):
+        pass
+    with serving(good):
+        pass
     with serving(s3.settings(prefix=good.prefix, **change)) as served:
         add(served, "before", b"clip", store=EvidenceBucket(good))
         add(served, "during", b"clip")
         refusal = served.client.get("/v1/incidents/before/clip")
         assert refusal.status_code == 503 and SECRET_KEY not in refusal.text and "not-the-key" not in refusal.text
         assert served.client.get("/v1/incidents/during").json()["clip"] == "missing"
+
+
+def test_a_lost_database_does_not_start_on_a_bucket_that_holds_evidence(s3, serving):
+    settings = s3.settings()
+    s3.files.pipe_file(f"{BUCKET}/{settings.prefix}/held.mp4", b"clip")
+    for _ in range(2):
+        with pytest.raises(SettingsError, match="start-afresh"), serving(settings):
+            pass
+    assert keys(s3, settings) == ["held.mp4"]
 
 
 def test_uploads_outlast_a_stalled_server_and_the_newest_wins(s3, tmp_path):

@@ -9,7 +9,7 @@ from cuewatch.doctor.database import check_database
 from cuewatch.doctor.disk import check_disk
 from cuewatch.doctor.finding import Finding
 from cuewatch.doctor.models import check_models
-from cuewatch.doctor.settings import check_settings
+from cuewatch.doctor.settings import check_routes, check_settings
 from cuewatch_core.errors import SettingsError
 from cuewatch_core.settings import load_settings
 
@@ -21,6 +21,7 @@ def examine(config: Path | None, data_dir: Path) -> Iterator[Finding]:
         yield Finding.failed("settings", str(error), "Correct it and run again: the other checks need the settings.")
         return
     yield from check_settings(settings, config)
+    yield from check_routes(settings, data_dir)
     yield from [check_triton(settings)] if settings.cluster.triton else check_models(settings)
     if "kafka" in settings.cluster.model_fields_set:
         yield check_kafka(settings.cluster.kafka)

@@ -18,7 +18,7 @@ from cuewatch_gateway.api.sources import EXAMPLE_SOURCE, accepted_source
 from cuewatch_gateway.auth.caller import Caller
 from cuewatch_gateway.gateway import Gateway
 from cuewatch_gateway.store import audit
-from cuewatch_gateway.store.cameras import Change, remove_camera, save_camera
+from cuewatch_gateway.store.cameras import Change, remove_cameras, save_camera
 from cuewatch_gateway.store.removals import take_camera_ids, unused_camera_id
 from cuewatch_gateway.store.tables import CameraRow, SiteRow
 from cuewatch_gateway.views import View
@@ -72,10 +72,11 @@ def _with_accepted_sources(gateway: Gateway, camera: Camera, keys: Set[str] = _S
     return camera.model_copy(update=accepted)
 
 
-def _remove(gateway: Gateway, session: Session, caller: Caller, row: CameraRow, *, final: bool) -> None:
-    require_editable(row)
-    remove_camera(session, gateway.vault, row, final=final)
-    audit.record(session, caller, "camera.remove", row.id, row.site)
+def _remove(gateway: Gateway, session: Session, caller: Caller, rows: list[CameraRow], *, final: bool) -> None:
+    for row in rows:
+        require_editable(row)
+        audit.record(session, caller, "camera.remove", row.id, row.site)
+    remove_cameras(session, gateway.vault, rows, final=final)
 
 
 @router.post("", status_code=201)
@@ -126,7 +127,7 @@ def change_camera(
 def delete_camera(gateway: Gate, caller: Admin, id: str) -> None:
     """Its history and snoozes go. Its incidents stay, and are not those of a later camera with this id. Admin."""
     with gateway.database.write() as session:
-        _remove(gateway, session, caller, find(session, caller, CameraRow, id), final=True)
+        _remove(gateway, session, caller, [find(session, caller, CameraRow, id)], final=True)
     gateway.camera_sync.wake()
 
 
@@ -151,10 +152,10 @@ def apply_cameras(
         known = session.scalars(select(CameraRow).where(caller.limit(CameraRow.site))).all()
         with session.no_autoflush:
             changes = {camera.id: _save(gateway, session, caller, camera) for camera in cameras}
-        for row in known:
-            if prune and row.id not in changes and not row.from_file:
-                _remove(gateway, session, caller, row, final=False)
-                changes[row.id] = "removed"
+        pruned = [row for row in known if prune and row.id not in changes and not row.from_file]
+        _remove(gateway, session, caller, pruned, final=False)
+        for row in pruned:
+            changes[row.id] = "removed"
         if dry_run:
             session.rollback()
     gateway.camera_sync.wake()

@@ -1,6 +1,7 @@
 """Cameras and sites: their settings, stored as given and inherited when read."""
 
 import time
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import SecretStr
@@ -95,14 +96,17 @@ def save_camera(session: Session, vault: Vault, camera: Camera, *, from_file: bo
     return change
 
 
-def remove_camera(session: Session, vault: Vault, row: CameraRow, *, final: bool) -> None:
-    """Its incidents stay. It is not `final` for one that was only left out of a list."""
-    source = None if final else vault.unseal(row.sealed_source)
-    removals.note_removed_camera(session, row.id, source and removals.identity_of(vault, source))
-    announce_camera(session, row, "removed")
-    session.execute(delete(LatestRiskRow).filter_by(camera_id=row.id))
-    session.execute(delete(RiskPointRow).filter_by(camera_id=row.id))
-    session.delete(row)
+def remove_cameras(session: Session, vault: Vault, rows: Sequence[CameraRow], *, final: bool) -> None:
+    """Their incidents stay. It is not `final` for those that were only left out of a list."""
+    if not rows:
+        return
+    sources = {row.id: None if final else vault.unseal(row.sealed_source) for row in rows}
+    removals.note_removed_cameras(session, vault, sources)
+    for table in (LatestRiskRow, RiskPointRow):
+        session.execute(delete(table).where(table.camera_id.in_(sources)))
+    for row in rows:
+        announce_camera(session, row, "removed")
+        session.delete(row)
 
 
 def is_in_use(session: Session, site: SiteRow) -> bool:
@@ -124,9 +128,8 @@ def mirror_file(session: Session, vault: Vault, settings: Settings) -> None:
     for camera in settings.cameras:
         save_camera(session, vault, camera, from_file=True)
     camera_ids, site_ids = {camera.id for camera in settings.cameras}, {site.id for site in settings.sites}
-    for camera_row in session.scalars(select(CameraRow).filter_by(from_file=True)).all():
-        if camera_row.id not in camera_ids:
-            remove_camera(session, vault, camera_row, final=False)
+    were_listed = session.scalars(select(CameraRow).filter_by(from_file=True))
+    remove_cameras(session, vault, [row for row in were_listed if row.id not in camera_ids], final=False)
     for site_row in session.scalars(select(SiteRow).filter_by(from_file=True)).all():
         if site_row.id in site_ids:
             continue

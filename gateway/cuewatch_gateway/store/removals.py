@@ -7,7 +7,7 @@ address. Otherwise the old records are given an id that nothing can take, such a
 import re
 import time
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import chain, count
 
 from sqlalchemy import ColumnElement, delete, exists, select, update
@@ -35,7 +35,7 @@ _CAMERA_COLUMNS: tuple[_Column, ...] = (IncidentRow.camera_id, OutboxRow.camera_
 _SITE_COLUMNS: tuple[_Column, ...] = (IncidentRow.site, OutboxRow.site, AuditRow.site, EventRow.site)
 
 
-def identity_of(vault: Vault, source: str) -> str:
+def _identity(vault: Vault, source: str) -> str:
     """A new password does not make it another camera."""
     return vault.digest(redacted(source).replace("***@", "", 1))
 
@@ -51,9 +51,14 @@ def _forget_cameras(session: Session, ids: Collection[str]) -> None:
     session.execute(delete(OutageRow).where(OutageRow.camera_id.in_(ids)))
 
 
-def note_removed_camera(session: Session, id: str, identity: str | None) -> None:
-    _forget_cameras(session, [id])
-    session.merge(RemovedRow(kind="camera", id=id, removed_s=time.time(), identity=identity))
+def note_removed_cameras(session: Session, vault: Vault, sources: Mapping[str, str | None]) -> None:
+    """Each with the source that it may come back with."""
+    _forget_cameras(session, sources.keys())
+    session.execute(delete(RemovedRow).where(RemovedRow.kind == "camera", RemovedRow.id.in_(sources)))
+    session.add_all(
+        RemovedRow(kind="camera", id=id, removed_s=time.time(), identity=source and _identity(vault, source))
+        for id, source in sources.items()
+    )
 
 
 def note_removed_site(session: Session, id: str, *, final: bool) -> None:
@@ -81,7 +86,7 @@ def take_camera_ids(session: Session, vault: Vault, cameras: Iterable[Camera], *
     were_removed = (RemovedRow.kind == "camera", RemovedRow.id.in_(ids))
     removed = dict(session.execute(select(RemovedRow.id, RemovedRow.identity).where(*were_removed)).all())
     for id in ids:
-        is_back = removed[id] == identity_of(vault, sources[id]) if id in removed else from_list
+        is_back = removed[id] == _identity(vault, sources[id]) if id in removed else from_list
         if not is_back:
             _retire(session, _CAMERA_COLUMNS, id)
     session.execute(delete(RemovedRow).where(*were_removed))
