@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,6 +13,10 @@ import fsspec
 
 from cuewatch_core.errors import CuewatchError
 from cuewatch_core.settings.cluster import S3Settings
+
+PARTIAL = ".partial"
+"""Ends the name of a file that is not whole."""
+_TRIAL = bytes(16 << 10)
 
 
 class StorageError(CuewatchError):
@@ -29,6 +34,7 @@ class EvidenceStore:
     """Thread-safe. A file appears whole or not at all. Every method but `free_bytes` may raise `StorageError`."""
 
     sweep_every_s: float
+    check_every_s: float
     _failures: tuple[type[Exception], ...] = (OSError,)
 
     def __init__(self, files: fsspec.AbstractFileSystem, root: str) -> None:
@@ -58,8 +64,16 @@ class EvidenceStore:
         with self._explained(), suppress(FileNotFoundError):
             self._files.rm_file(self._path(key))
 
+    def check(self) -> bool:
+        """Writes a small file and deletes it. Whether the store was gone, and has been made again."""
+        key = f"{secrets.token_hex(8)}{PARTIAL}"
+        with self._explained():
+            self._files.pipe_file(self._path(key), _TRIAL)
+        self.delete(key)
+        return False
+
     def free_bytes(self) -> int | None:
-        """None where there is no disk to fill."""
+        """None where there is no disk to fill, or it cannot be asked."""
         return None
 
     def _described(self, key: str, info: dict[str, Any]) -> StoredFile:
@@ -78,12 +92,13 @@ class EvidenceStore:
 
 class EvidenceFolder(EvidenceStore):
     sweep_every_s = 15
+    check_every_s = 2
 
     def __init__(self, folder: Path) -> None:
         super().__init__(fsspec.filesystem("file"), folder.absolute().as_posix())
 
     def put(self, key: str, source: Path) -> None:
-        partial = f"{key}.{secrets.token_hex(4)}.partial"
+        partial = f"{key}.{secrets.token_hex(4)}{PARTIAL}"
         try:
             super().put(partial, source)
             with self._explained():
@@ -91,13 +106,27 @@ class EvidenceFolder(EvidenceStore):
         finally:
             self.delete(partial)
 
-    def free_bytes(self) -> int:
-        return shutil.disk_usage(self._root).free
+    def check(self) -> bool:
+        folder = Path(self._root)
+        with self._explained():
+            was_gone = not folder.exists()
+            if was_gone:
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.TemporaryFile(dir=folder, suffix=PARTIAL) as trial:
+                trial.write(_TRIAL)
+        return was_gone
+
+    def free_bytes(self) -> int | None:
+        try:
+            return shutil.disk_usage(self._root).free
+        except OSError:
+            return None
 
 
 class EvidenceBucket(EvidenceStore):
     # Listings are paid for, and a bucket does not fill up meanwhile.
     sweep_every_s = 300
+    check_every_s = 30
 
     def __init__(self, settings: S3Settings) -> None:
         from aiohttp import ClientError as TransferError

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuewatch.cluster.steps import Steps
-from cuewatch.cluster.warm_up import WarmUp
 from cuewatch_core.cluster import wire
 from cuewatch_core.cluster.topics import CAMERAS, CUES, TOPICS
 from cuewatch_core.cues import nothing, scored, sighting
@@ -15,6 +14,7 @@ from cuewatch_core.objects import Objects
 from cuewatch_core.v1 import internal_pb2
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_DEGRADED, CAMERA_STATUS_FROZEN, CAMERA_STATUS_ONLINE
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING, CUE_STATE_VALUE, CueReport
+from cuewatch_services.pipeline.warm_up import WarmUp
 from tests.support.video import scenery
 
 

@@ -14,4 +14,5 @@ def test_a_recent_step_gives_the_last_picture_that_analysis_had_seen(tmp_path):
     for asked_s, given_s in ((99.999999, 100.0), (100.5, 100.5), (101.0, 100.5)):
         assert service.picture_at("yard", asked_s) is pictures[given_s]
     assert service.picture_at("yard", 90.0) is None
+    assert service.picture_at("yard", 200.0) is None
     assert service.picture_at("gate", 100.0) is None

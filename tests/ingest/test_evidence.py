@@ -42,6 +42,7 @@ def evidence_of(video, folder, start_s, end_s):
     ],
 )
 def test_a_clip_runs_from_five_seconds_before_to_five_after(video, tmp_path, start_s, end_s, clip_s, state):
+    tmp_path.rmdir()
     found = evidence_of(video, tmp_path, start_s, end_s)
     clip = found[pb.EVIDENCE_KIND_CLIP]
     assert clip.state == state
@@ -50,5 +51,6 @@ def test_a_clip_runs_from_five_seconds_before_to_five_after(video, tmp_path, sta
 
 
 def test_evidence_that_cannot_be_written_is_reported_missing(video, tmp_path):
-    found = evidence_of(video, tmp_path / "unmounted", 10, 12)
+    (tmp_path / "file").touch()
+    found = evidence_of(video, tmp_path / "file", 10, 12)
     assert [evidence.state for evidence in found.values()] == [pb.EVIDENCE_STATE_MISSING] * 2

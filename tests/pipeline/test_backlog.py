@@ -44,3 +44,13 @@ def test_busy_cameras_go_first_and_no_camera_is_worked_on_twice_at_once():
     with backlog.turn(0) as first, backlog.turn(0) as second, backlog.turn(0) as third:
         assert (first[0], second[0], third[1]) == ("busy", "still", [])
     assert [frame.time_s for frame in backlog.take(0)] == [0.5]
+
+
+def test_frames_after_a_loss_are_overloaded_until_readers_have_their_history_again():
+    backlog, faults = Backlog(), {}
+    for step in range(40):
+        backlog.put("yard", Frame("yard", step / 2, closes_step=True))
+        while not 10 <= step < 20 and (jobs := backlog.take(0)):
+            faults |= {frame.time_s: frame.faults for frame in jobs}
+    assert backlog.dropped["yard"] == 4
+    assert [time_s for time_s in faults if faults[time_s] == {"overloaded"}] == [step / 2 for step in range(14, 24)]

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,16 +17,20 @@ from cuewatch_core.cluster.member import Member, Waiting
 from cuewatch_core.cluster.publisher import Publisher
 from cuewatch_core.cluster.topics import EVIDENCE, FRAMES
 from cuewatch_core.evidence_store import EvidenceFolder, EvidenceStore, StorageError
+from cuewatch_core.faults import NOT_SAVING
 from cuewatch_core.messages import Frame
 from cuewatch_core.settings import Rules
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_core.v1 import incidents_pb2 as pb
 from cuewatch_core.v1.cameras_pb2 import CameraConfig
 from cuewatch_gateway.vault import Vault
+from cuewatch_gateway.worker import Worker
 from cuewatch_services.ingest.evidence import EvidenceService
 from cuewatch_services.ingest.feed import Feed
+from cuewatch_services.ingest.tape import KEPT_S
 from cuewatch_services.pipeline.backlog import Backlog
 
+_ENDED_KEPT = 64
 log = structlog.get_logger()
 
 
@@ -34,8 +38,8 @@ log = structlog.get_logger()
 class _Camera:
     feed: Feed
     since_s: float = field(default_factory=time.time)
-    incident: pb.Incident = field(default_factory=pb.Incident)
-    """The newest that we have heard of."""
+    incidents: dict[str, pb.Incident] = field(default_factory=dict)
+    """The newest revision of each that is open, or has lately ended, in the order that they were heard."""
     counted_drops: int = 0
 
 
@@ -49,7 +53,8 @@ class Ingesting:
         self._member = member
         self._settings = settings
         self._vault = vault
-        self._store = bucket or EvidenceFolder(evidence_dir)
+        self._folder = EvidenceFolder(evidence_dir)
+        self._store = bucket or self._folder
         self._uploads = Uploads(evidence_dir, bucket) if bucket else None
         self._evidence = EvidenceService(evidence_dir)
         self._evidence_lock = threading.Lock()
@@ -61,6 +66,9 @@ class Ingesting:
         self._failure: Exception | None = None
         self._sender = threading.Thread(target=self._send_frames, name="frames", daemon=True)
         self._sender.start()
+        # The gateway checks the store too, but it has mounts and keys of its own.
+        self._store_check = Worker("evidence-check", self._check_store, self._store.check_every_s)
+        self._store_check.start()
 
     def assign(self, gained: set[int], lost: set[int]) -> None:
         for camera_id in self._cameras.keys() | self._member.cameras.keys():
@@ -89,16 +97,18 @@ class Ingesting:
 
     def receive(self, record: wire.Record) -> None:
         camera, incident = self._cameras.get(record.key), record.message
-        if camera is None or (incident.start_s, incident.revision) <= (
-            camera.incident.start_s,
-            camera.incident.revision,
-        ):
+        if camera is None or incident.revision <= camera.incidents.get(incident.id, pb.Incident()).revision:
             return
         # A review or a repeat of an old incident, or one whose start an earlier owner has saved, must not be cut anew.
-        began_before_us = incident.start_s < camera.since_s
-        if incident.HasField("review") or (began_before_us and self._has_clip(incident)):
+        maybe_saved = incident.id not in camera.incidents and incident.start_s < max(
+            camera.since_s, time.time() - KEPT_S
+        )
+        if incident.HasField("review") or (maybe_saved and self._has_clip(incident)):
             return
-        camera.incident = incident
+        camera.incidents[incident.id] = incident
+        ended = [id for id, known in camera.incidents.items() if known.state != pb.INCIDENT_STATE_OPEN]
+        for id in ended[:-_ENDED_KEPT]:
+            del camera.incidents[id]
         self._show(incident)
 
     def work(self) -> bool:
@@ -122,11 +132,16 @@ class Ingesting:
             self._release(camera_id)
         self._closing.set()
         self._sender.join(5)
+        self._store_check.close()
         with self._evidence_lock:
             self._keep(self._evidence.flush())
         if self._uploads:
             self._uploads.close()
         self._publish_stored()
+
+    def _check_store(self) -> None:
+        for store in {self._folder, self._store}:
+            store.check()
 
     def _has_clip(self, incident: pb.Incident) -> bool:
         try:
@@ -138,8 +153,7 @@ class Ingesting:
     def _release(self, camera_id: str) -> None:
         camera = self._cameras.pop(camera_id)
         camera.feed.stop()
-        if camera.incident.state == pb.INCIDENT_STATE_OPEN:
-            self._cut_short.add(camera.incident.id)
+        self._cut_short |= {id for id, known in camera.incidents.items() if known.state == pb.INCIDENT_STATE_OPEN}
         self._show(CameraConfig(camera_id=camera_id, removed=True))
 
     def _show(self, message: CameraConfig | Frame | pb.Incident) -> None:
@@ -163,6 +177,8 @@ class Ingesting:
     def _enqueue(self, camera_id: str, frame: Frame) -> None:
         # A feed's last frame would end the open incident, but the camera may only be moving to another replica.
         if not frame.last:
+            if self._store_check.error:
+                frame = replace(frame, faults=frame.faults | {NOT_SAVING.name})
             self._backlog.put(camera_id, frame)
             count_drops(self._backlog, camera_id)
 

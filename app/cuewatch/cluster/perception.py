@@ -8,15 +8,16 @@ from typing import cast
 import structlog
 from prometheus_client import Counter
 
-from cuewatch.cluster.warm_up import WarmUp
 from cuewatch_core.bus import Service
 from cuewatch_core.cluster import wire
 from cuewatch_core.cluster.member import Member, Waiting
 from cuewatch_core.cluster.topics import CUES, FRAMES, REGIONS, Topic
+from cuewatch_core.faults import FAILING
 from cuewatch_core.messages import Frame, Regions
 from cuewatch_core.v1.cameras_pb2 import CameraConfig
 from cuewatch_core.v1.cues_pb2 import CueReport
 from cuewatch_services.pipeline.backlog import Backlog
+from cuewatch_services.pipeline.warm_up import WarmUp
 
 # Ingest's replicas have clocks of their own, and Kafka may repeat a frame. A longer step back is a clock that was set.
 _REPEAT_S = 60.0
@@ -90,7 +91,7 @@ class Perception:
         while time.monotonic() < until_s and (turn := self._backlog.take(timeout_s=0)):
             for frame in cast(list[_Packed], turn):
                 if camera := self._cameras.get(frame.camera_id):
-                    outputs += [(topic, frame.camera_id, value) for topic, value in self._guarded(camera, frame.record)]
+                    outputs += [(topic, frame.camera_id, value) for topic, value in self._guarded(camera, frame)]
                     camera.waits_from = None if frame.record is camera.newest else frame.record.offset + 1
         # Sent together, they share one request.
         for output in outputs:
@@ -108,7 +109,9 @@ class Perception:
     def close(self) -> None:
         """The cameras go on with another replica, so they are not finished."""
 
-    def _guarded(self, camera: _Camera, record: wire.Record) -> list[tuple[Topic, bytes]]:
+    def _guarded(self, camera: _Camera, frame: _Packed) -> list[tuple[Topic, bytes]]:
+        record = frame.record
+        record.message.faults.extend(frame.faults)
         try:
             return self._analyse(camera, record)
         except wire.Undecodable as error:
@@ -122,7 +125,6 @@ class Perception:
         return []
 
     def _analyse(self, camera: _Camera, record: wire.Record) -> list[tuple[Topic, bytes]]:
-        # Settings are applied here because that can need Triton, and must then be tried again.
         config = self._member.cameras[record.key].config
         if config != camera.applied:
             list(self._service.handle(config))
@@ -140,6 +142,8 @@ class Perception:
                 packed = wire.pack_regions(message, record.message.jpeg if untouched else None)
                 outputs.append((REGIONS, packed.SerializeToString()))
             elif isinstance(message, CueReport):
+                if FAILING.name in message.faults and FAILING.name not in record.message.faults:
+                    _FAILED.inc()
                 camera.warm_up.qualify(message)
                 camera.failing &= camera.warm_up.is_cold
                 wire.make_public(message)

@@ -14,8 +14,9 @@ from cuewatch_core.cluster.reading import key_of, records_until
 from cuewatch_core.cluster.topics import FRAMES, partition_of
 from cuewatch_core.messages import HEARTBEAT_S
 from cuewatch_core.settings.cluster import KafkaSettings
+from cuewatch_services.ingest.evidence import picture_of_step
 
-_LOOK_BACK_S = HEARTBEAT_S + 2
+_LOOK_BACK_S = 2 * HEARTBEAT_S
 _FRESH_S = 1.0
 _WAIT_S = 3.0
 _Pictures = dict[str, dict[float, bytes]]
@@ -32,7 +33,7 @@ class Previews:
         self._lock = threading.Lock()
 
     def picture(self, camera_id: str, at_s: float | None = None) -> bytes | None:
-        """The newest, or the nearest to `at_s`."""
+        """The newest, or the one that the risk of time `at_s` was judged on."""
         partition = partition_of(camera_id, self._kafka)
         # While Kafka is away, waiting here would use up the threads that answer the API.
         if not self._lock.acquire(timeout=_WAIT_S):
@@ -45,7 +46,7 @@ class Previews:
             by_time = self._read[partition][1].get(camera_id)
             if not by_time:
                 return None
-            return by_time[max(by_time) if at_s is None else min(by_time, key=lambda time_s: abs(time_s - at_s))]
+            return by_time[max(by_time)] if at_s is None else picture_of_step(by_time, at_s)
         except KafkaError as error:
             log.warning("no current picture", cause=type(error).__name__)
             return None

@@ -45,8 +45,9 @@ def write_clip(runs: list[Run], start_s: float, end_s: float, quarter_turns: int
     with path.open("w+b") as file, av.open(file, "w", format="mp4") as output:
         stream = output.add_stream("libx264", options={"preset": "superfast", "crf": "25", "threads": "1"})
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
-        stream.time_base = stream.codec_context.time_base = _MILLISECOND
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = width, height, "yuv420p"
+        stream.time_base = context.time_base = _MILLISECOND
         if quarter_turns:
             stream.set_display_rotation(90 * quarter_turns)
         reformatter, last_pts = VideoReformatter(), -1

@@ -1,16 +1,17 @@
 """Writes each incident's picture at once, and its clip when enough has happened."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
-import av
 import numpy as np
 import structlog
 
-from cuewatch_core.messages import STEP_S, Frame
+from cuewatch_core.messages import HEARTBEAT_S, STEP_S, Frame
 from cuewatch_core.pictures import to_jpeg
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1 import incidents_pb2 as pb
@@ -24,7 +25,14 @@ MARGIN_S = 5.0
 LONGEST_CLIP_S = KEPT_S - 10.0
 _PICTURES_KEPT_S = 8.0
 
+Shown = TypeVar("Shown")
 log = structlog.get_logger()
+
+
+def picture_of_step(pictures: Mapping[float, Shown], time_s: float) -> Shown | None:
+    """The last picture that the step of this time had seen. A still camera's step may have had none of its own."""
+    seen = [seen_s for seen_s in pictures if time_s - 2 * HEARTBEAT_S < seen_s < time_s + STEP_S / 2]
+    return pictures[max(seen)] if seen else None
 
 
 @dataclass
@@ -58,10 +66,9 @@ class EvidenceService:
         self._cameras[camera_id] = _Camera(tape)
 
     def picture_at(self, camera_id: str, time_s: float) -> np.ndarray | None:
-        """The last picture analysed by a recent step, which may have had none of its own. Any thread may ask."""
+        """Only the last few seconds are at hand. Any thread may ask."""
         camera = self._cameras.get(camera_id)
-        kept = list(camera.pictures) if camera else []
-        return next((rgb for kept_s, rgb in reversed(kept) if kept_s < time_s + STEP_S / 2), None)
+        return picture_of_step(dict(camera.pictures.copy()), time_s) if camera else None
 
     def handle(self, message: CameraConfig | Frame | pb.Incident) -> Iterator[pb.Evidence]:
         camera = self._cameras.get(message.camera_id)
@@ -106,9 +113,10 @@ class EvidenceService:
             _, rgb = min(camera.pictures, key=lambda picture: abs(picture[0] - incident.peak_s))
             partial = self._folder / f"{incident.id}.jpg.partial"
             try:
+                self._make_folder()
                 partial.write_bytes(to_jpeg(annotated(rgb, incident, camera.rules.zones)))
                 evidence.key, evidence.state = partial.replace(partial.with_suffix("")).name, pb.EVIDENCE_STATE_READY
-            except OSError as error:
+            except Exception as error:
                 _give_up(partial, error)
         return evidence
 
@@ -132,14 +140,19 @@ class EvidenceService:
         evidence = _missing(incident, pb.EVIDENCE_KIND_CLIP)
         partial = self._folder / f"{incident.id}.mp4.partial"
         try:
+            self._make_folder()
             first_s = write_clip(runs, start_s, end_s, quarter_turns, partial)
             if first_s is not None:
                 evidence.key = partial.replace(partial.with_suffix("")).name
                 whole = whole and first_s <= incident.start_s + 0.1
                 evidence.state = pb.EVIDENCE_STATE_READY if whole else pb.EVIDENCE_STATE_PARTIAL
-        except (OSError, av.FFmpegError) as error:
+        except Exception as error:
             _give_up(partial, error)
         return evidence
+
+    def _make_folder(self) -> None:
+        """It may have been removed."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
 def _missing(incident: pb.Incident, kind: pb.EvidenceKind) -> pb.Evidence:
@@ -148,7 +161,8 @@ def _missing(incident: pb.Incident, kind: pb.EvidenceKind) -> pb.Evidence:
     )
 
 
-def _give_up(partial: Path, error: OSError | av.FFmpegError) -> None:
-    """A full disk must not stop incidents."""
-    log.error("evidence not written", file=partial.stem, cause=error.strerror)
-    partial.unlink(missing_ok=True)
+def _give_up(partial: Path, error: Exception) -> None:
+    """Neither a bad disk nor a bad stream may stop incidents, or the evidence of others."""
+    log.error("evidence not written", file=partial.stem, cause=getattr(error, "strerror", None) or repr(error))
+    with suppress(OSError):
+        partial.unlink()

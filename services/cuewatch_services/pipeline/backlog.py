@@ -1,12 +1,19 @@
-"""Frames that wait for analysis. Cameras take turns, and a camera that is behind loses its oldest pictures."""
+"""Frames that wait for analysis. Cameras take turns, and a camera that is behind loses its oldest pictures.
 
+The frames that follow a loss are marked `overloaded`, so that what was not seen cannot pass for calm.
+"""
+
+import math
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
+from cuewatch_core.faults import OVERLOADED
 from cuewatch_core.messages import Frame
+from cuewatch_services.pipeline.warm_up import WARM_UP_S
 
 MAX_DELAY_S = 3.0
 """A camera that wakes from a doze sends its last two seconds at once, and they must fit."""
@@ -23,6 +30,8 @@ class Backlog:
         self._queues: dict[str, deque[Job]] = {}
         self._waiting_since_s: dict[str, float] = {}
         """The cameras that have jobs, and that no one is working on."""
+        self._dropped_s: dict[str, float] = {}
+        """The time of each camera's newest dropped frame, while that still matters."""
         self._taken: set[str] = set()
         self._changed = threading.Condition()
 
@@ -30,15 +39,16 @@ class Backlog:
         with self._changed:
             queue = self._queues.setdefault(camera_id, deque())
             if isinstance(job, Frame):
-                stale = [old for old in queue if _is_stale(old, job.time_s)]
+                stale = [old for old in queue if isinstance(old, Frame) and _is_stale(old, job.time_s)]
                 # The newest step stays, or a camera that is always behind would never report.
                 spared = None
                 if not job.closes_step:
                     steps = [old for old in queue if isinstance(old, Frame) and old.closes_step]
                     spared = steps[-1] if steps else None
-                gone = {id(old) for old in stale if old is not spared}
+                gone = {id(old): old.time_s for old in stale if old is not spared}
                 if gone:
                     self.dropped[camera_id] += len(gone)
+                    self._dropped_s[camera_id] = max(gone.values())
                     queue = self._queues[camera_id] = deque(old for old in queue if id(old) not in gone)
             queue.append(job)
             self._offer(camera_id)
@@ -55,7 +65,7 @@ class Backlog:
                 camera_id = min(self._waiting_since_s, key=self._due_s)
                 del self._waiting_since_s[camera_id]
                 self._taken.add(camera_id)
-                jobs = _one_step(self._queues[camera_id])
+                jobs = [self._marked(job) for job in _one_step(self._queues[camera_id])]
         try:
             yield camera_id, jobs
         finally:
@@ -68,6 +78,15 @@ class Backlog:
         """One turn's jobs, for a lone consumer."""
         with self.turn(timeout_s) as (_, jobs):
             return jobs
+
+    def _marked(self, job: Job) -> Job:
+        if not isinstance(job, Frame):
+            return job
+        # Readers need some seconds of unbroken pictures before their calm means anything.
+        if abs(job.time_s - self._dropped_s.get(job.camera_id, -math.inf)) <= WARM_UP_S:
+            return replace(job, faults=job.faults | {OVERLOADED.name})
+        self._dropped_s.pop(job.camera_id, None)
+        return job
 
     def _offer(self, camera_id: str) -> None:
         if not self._queues[camera_id]:
@@ -91,5 +110,5 @@ def _one_step(queue: deque[Job]) -> list[Job]:
     return jobs
 
 
-def _is_stale(job: Job, now_s: float) -> bool:
-    return isinstance(job, Frame) and not job.last and now_s - job.time_s > MAX_DELAY_S
+def _is_stale(frame: Frame, now_s: float) -> bool:
+    return not frame.last and now_s - frame.time_s > MAX_DELAY_S

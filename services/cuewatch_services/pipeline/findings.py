@@ -1,8 +1,10 @@
 """Listens to one input's messages and keeps what its result and report need, in bounded memory."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
-from cuewatch_core.cues import CUE_NAMES, level_of
+from cuewatch_core.cues import CUE_NAMES, MEDIUM_RISK, level_of
+from cuewatch_core.faults import FAULTS, hide_danger
 from cuewatch_core.messages import STEP_S, Message
 from cuewatch_core.results import ScanIncident, ScanResult
 from cuewatch_core.v1 import cameras_pb2
@@ -33,6 +35,11 @@ class Moment:
             self.scores[name] = max(score, self.scores.get(name, 0.0))
 
 
+def _fault_warning(name: str, seconds: float, duration_s: float) -> str:
+    extent = f" ({max(seconds, 1):.0f} s of {duration_s:.0f} s)" if duration_s >= 1 else ""
+    return f"{FAULTS[name].wording}{extent}." + (" A danger could have been missed." if hide_danger([name]) else "")
+
+
 class Findings:
     def __init__(self) -> None:
         self.origin_s: float | None = None
@@ -42,7 +49,9 @@ class Findings:
         self.evidence: dict[tuple[str, EvidenceKind], Evidence] = {}
         self._peaks = Moment(0.0)
         self._moment_s = STEP_S / 2
-        self._blind_s: dict[cameras_pb2.CameraStatus, float] = {}
+        self._blind_s: defaultdict[cameras_pb2.CameraStatus, float] = defaultdict(float)
+        self._faults_s: defaultdict[str, float] = defaultdict(float)
+        self._unwatched_s = 0.0
 
     def hear(self, message: Message) -> None:
         if isinstance(message, Risk):
@@ -60,12 +69,17 @@ class Findings:
             f"{_BLIND_CAUSES[status]} for {seconds:.0f} s, and risk was unknown meanwhile."
             for status, seconds in self._blind_s.items()
         ]
+        faults = [_fault_warning(name, seconds, self.duration_s) for name, seconds in self._faults_s.items()]
+        peak_risk = self._peaks.risk
+        # A glimpse of calm says little of an input that mostly could not be watched.
+        if self._unwatched_s > self.duration_s / 2 and (peak_risk or 0.0) < MEDIUM_RISK:
+            peak_risk = None
         return ScanResult(
             source=source,
             duration_s=self.duration_s,
-            peak_risk=self._peaks.risk,
-            level=level_of(self._peaks.risk),
-            warnings=[*warnings, *blind],
+            peak_risk=peak_risk,
+            level=level_of(peak_risk),
+            warnings=[*warnings, *blind, *faults],
             cue_peaks={name: self._peaks.scores[name] for name in CUE_NAMES if name in self._peaks.scores},
             incidents=[self.view(incident) for incident in self.incidents.values()],
         )
@@ -87,9 +101,14 @@ class Findings:
         if self.origin_s is None:
             self.origin_s = message.time_s
         offset_s = self.offset_s(message.time_s)
+        step_s, self.duration_s = offset_s - self.duration_s, offset_s
         if message.status in _BLIND_CAUSES:
-            self._blind_s[message.status] = self._blind_s.get(message.status, 0.0) + offset_s - self.duration_s
-        self.duration_s = offset_s
+            self._blind_s[message.status] += step_s
+        else:
+            for name in message.faults:
+                self._faults_s[name] += step_s
+        if message.status in _BLIND_CAUSES or hide_danger(message.faults):
+            self._unwatched_s += step_s
         risk = message.risk if message.HasField("risk") else None
         scores = {cue.name: cue.score for cue in message.cues if cue.state != CUE_STATE_MISSING}
         self._peaks.absorb(risk, scores)

@@ -9,8 +9,9 @@ import structlog
 
 from cuewatch_core.bus import LocalBus
 from cuewatch_core.cores import analysis_workers
+from cuewatch_core.errors import ModelError
 from cuewatch_core.messages import Frame, Message
-from cuewatch_core.networks.store import Networks
+from cuewatch_core.networks.store import Network, Networks, NetworkSpec
 from cuewatch_core.pictures import to_jpeg
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.v1.cameras_pb2 import CameraConfig
@@ -20,9 +21,43 @@ from cuewatch_services.ingest.evidence import EvidenceService
 from cuewatch_services.ingest.feed import Feed
 from cuewatch_services.ingest.probe import snapshot
 from cuewatch_services.pipeline.backlog import Backlog
-from cuewatch_services.pipeline.wiring import analysis_services, camera_config, required_networks
+from cuewatch_services.pipeline.wiring import (
+    SERVICE_NAMES,
+    analysis_services,
+    camera_config,
+    load_weights,
+    required_networks,
+    supervised_service,
+)
 
 log = structlog.get_logger()
+
+
+class _LoadedNetworks:
+    """The workers' view of the networks. A first export, or one that keeps failing, must not stall other cameras."""
+
+    def __init__(self, networks: Networks) -> None:
+        self._networks = networks
+        self._absent: set[NetworkSpec] = set()
+        self.weights = networks.weights
+
+    def prepare(self, specs: Iterable[NetworkSpec]) -> None:
+        """Loads all that can be loaded, and then raises the first failure."""
+        failures = []
+        for spec in specs:
+            try:
+                self._networks.load(spec)
+                self._absent.discard(spec)
+            except Exception as error:
+                self._absent.add(spec)
+                failures.append(error)
+        if failures:
+            raise failures[0]
+
+    def load(self, spec: NetworkSpec) -> Network:
+        if spec in self._absent:
+            raise ModelError(f"{spec.source}: this model could not be loaded")
+        return self._networks.load(spec)
 
 
 class LivePipeline:
@@ -37,17 +72,18 @@ class LivePipeline:
         hears: tuple[type, ...] = (Risk, Incident, Evidence),
     ) -> None:
         self._settings = settings
-        self._networks = networks
+        self._networks = _LoadedNetworks(networks)
         # A wrong model must stop the start, and not each camera later.
         analysis_services(settings, networks)
+        every_rules = map(settings.rules_for, settings.cameras)
+        for rules in {rules.model_dump_json(): rules for rules in every_rules}.values():
+            load_weights(networks, rules)
         self._listener, self._hears = listener, hears
         self._hearing = threading.Lock()
-        self._evidence = None
-        if evidence_dir is not None:
-            evidence_dir.mkdir(parents=True, exist_ok=True)
-            self._evidence = EvidenceService(evidence_dir)
+        self._evidence = None if evidence_dir is None else EvidenceService(evidence_dir)
         self._buses: dict[str, LocalBus] = {}
         """Each camera has services of its own, so that workers share nothing but the networks."""
+        self._configs: dict[str, CameraConfig] = {}
         self._backlog = Backlog()
         self._feeds: dict[str, Feed] = {}
         self._lock = threading.RLock()
@@ -60,10 +96,17 @@ class LivePipeline:
             thread.start()
 
     def watch(self, camera_id: str, source: str, rules: Rules, site: str, analysis_source: str | None = None) -> None:
-        """Add a camera or change it. A change of rules alone keeps its connection and its open incident."""
-        # Loading here, on the caller's thread, keeps a first export from stalling the other cameras.
-        for spec in required_networks(self._settings, rules):
-            self._networks.load(spec)
+        """Add a camera or change it. A change of rules alone keeps its connection and its open incidents.
+
+        If a model cannot be loaded, the camera is watched without it, as `failing`, and the error is raised.
+        """
+        try:
+            self._networks.prepare(required_networks(self._settings, rules))
+            load_weights(self._networks, rules)
+        finally:
+            self._start(camera_id, source, rules, site, analysis_source)
+
+    def _start(self, camera_id: str, source: str, rules: Rules, site: str, analysis_source: str | None) -> None:
         configure = partial(self._configure, camera_config(camera_id, rules, site))
         with self._lock:
             known = self._feeds.get(camera_id)
@@ -92,8 +135,10 @@ class LivePipeline:
         latest = feed.latest if feed else None
         if latest is None:
             return None
-        analysed = self._evidence.picture_at(camera_id, at_s) if self._evidence and at_s is not None else None
-        return snapshot(latest) if analysed is None else to_jpeg(analysed)
+        if at_s is None:
+            return snapshot(latest)
+        analysed = self._evidence.picture_at(camera_id, at_s) if self._evidence else None
+        return None if analysed is None else to_jpeg(analysed)
 
     def failure(self, camera_id: str) -> str | None:
         """Why the camera is not connected, without its password."""
@@ -129,26 +174,34 @@ class LivePipeline:
     def _keep_house(self) -> None:
         while not self._closing.wait(0.2):
             for feed in list(self._feeds.values()):
-                feed.check()
+                self._guarded(feed.check)
             if self._evidence is not None:
                 self._guarded(partial(self._tell, self._evidence.finished_clips()))
 
     def _configure(self, config: CameraConfig) -> None:
-        if config.camera_id not in self._buses:
-            self._buses[config.camera_id] = LocalBus(analysis_services(self._settings, self._networks), self._hear)
+        self._configs[config.camera_id] = config
         try:
-            self._publish(config.camera_id, config)
+            if bus := self._buses.get(config.camera_id):
+                bus.publish(config)
         finally:
             if config.removed:
-                del self._buses[config.camera_id]
+                del self._configs[config.camera_id]
+                self._buses.pop(config.camera_id, None)
 
-    def _publish(self, camera_id: str, message: Message) -> None:
-        self._buses[camera_id].publish(message)
+    def _publish(self, camera_id: str, frame: Frame) -> None:
+        # Made here, so that the next frame tries again if it fails.
+        if camera_id not in self._buses:
+            bus = LocalBus(
+                [supervised_service(name, self._settings, self._networks) for name in SERVICE_NAMES], self._hear
+            )
+            bus.publish(self._configs[camera_id])
+            self._buses[camera_id] = bus
+        self._buses[camera_id].publish(frame)
 
     def _hear(self, message: Message) -> None:
         self._tell([message])
         if self._evidence is not None and isinstance(message, CameraConfig | Frame | Incident):
-            self._tell(self._evidence.handle(message))
+            self._guarded(partial(self._tell, self._evidence.handle(message)))
 
     def _tell(self, messages: Iterable[Message]) -> None:
         """Evidence is made as it is iterated, so the lock guards that service too."""
@@ -159,7 +212,7 @@ class LivePipeline:
 
     @staticmethod
     def _guarded(work: Callable[[], None]) -> None:
-        """One bad picture must not stop every camera. If it goes on, that camera's risk expires."""
+        """For what supervision does not cover. If it stops a camera's risk, that expires, and the gateway says so."""
         try:
             work()
         except Exception:

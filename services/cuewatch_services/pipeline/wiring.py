@@ -1,7 +1,9 @@
 """Which services analyse a camera, in which order, and which networks they need."""
 
+from collections.abc import Sequence
+
 from cuewatch_core.bus import Service
-from cuewatch_core.cue_service import CueService, networks_of
+from cuewatch_core.cue_service import CueService, ReaderKind, networks_of
 from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.settings.root import DEFAULT_SITE
@@ -11,19 +13,21 @@ from cuewatch_services.detector.finder import detector_spec
 from cuewatch_services.detector.readers import READERS as DETECTOR_READERS
 from cuewatch_services.detector.service import DetectorService
 from cuewatch_services.discriminator.service import DiscriminatorService
+from cuewatch_services.pipeline.supervision import SupervisedDiscriminator, SupervisedService, supervised_reader
 from cuewatch_services.pose_fusion.readers import READERS as POSE_READERS
 from cuewatch_services.scene.readers import READERS as SCENE_READERS
 
 REGION_READERS = {"behaviour": BEHAVIOUR_READERS, "pose-fusion": POSE_READERS, "scene": SCENE_READERS}
 REPORTING_SERVICES = (DetectorService.name, *REGION_READERS)
 SERVICE_NAMES = (*REPORTING_SERVICES, "discriminator")
+_READERS: dict[str, Sequence[ReaderKind]] = {DetectorService.name: DETECTOR_READERS, **REGION_READERS}
+_KINDS = [kind for kinds in _READERS.values() for kind in kinds]
 
 
 def build_service(name: str, settings: Settings, networks: Networks) -> Service:
-    if name == DetectorService.name:
-        return DetectorService(settings.detector, DETECTOR_READERS, networks)
-    if name in REGION_READERS:
-        return CueService(name, REGION_READERS[name], networks)
+    """For an input that can be read again: a failure is raised."""
+    if name in _READERS:
+        return _reading_service(name, _READERS[name], settings, networks)
     return DiscriminatorService(REPORTING_SERVICES, networks)
 
 
@@ -31,9 +35,29 @@ def analysis_services(settings: Settings, networks: Networks) -> list[Service]:
     return [build_service(name, settings, networks) for name in SERVICE_NAMES]
 
 
+def supervised_service(name: str, settings: Settings, networks: Networks) -> Service:
+    """For live cameras: what fails is restarted."""
+    if name in _READERS:
+        kinds = [supervised_reader(kind) for kind in _READERS[name]]
+        return SupervisedService(name, _reading_service(name, kinds, settings, networks))
+    return SupervisedDiscriminator(DiscriminatorService(REPORTING_SERVICES, networks))
+
+
+def _reading_service(name: str, kinds: Sequence[ReaderKind], settings: Settings, networks: Networks) -> Service:
+    if name == DetectorService.name:
+        return DetectorService(settings.detector, kinds, networks)
+    return CueService(name, kinds, networks)
+
+
+def load_weights(networks: Networks, rules: Rules) -> None:
+    """Reads the files that a camera with these rules needs, so that no worker has to."""
+    for kind in _KINDS:
+        if kind.is_wanted(rules):
+            kind.make(rules, networks)
+
+
 def required_networks(settings: Settings, *extra_rules: Rules) -> list[NetworkSpec]:
-    kinds = [*DETECTOR_READERS, *(kind for kinds in REGION_READERS.values() for kind in kinds)]
-    others = sorted(networks_of(kinds, settings, *extra_rules), key=lambda spec: spec.name)
+    others = sorted(networks_of(_KINDS, settings, *extra_rules), key=lambda spec: spec.name)
     return [detector_spec(settings.detector), *others]
 
 

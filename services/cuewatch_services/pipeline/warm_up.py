@@ -17,15 +17,21 @@ _GAP_S = 4.0
 _DROPPED_GAP_S = 1.25
 
 
+def shows_danger(cue: Cue) -> bool:
+    return cue.score >= (cue.threshold or 1) / 2
+
+
 class WarmUp:
     """One camera's."""
 
-    def __init__(self) -> None:
+    def __init__(self, longest_gap_s: float = _GAP_S) -> None:
+        self._longest_gap_s = longest_gap_s
         self._since_s, self._seen_s = 0.0, -math.inf
         self._pictures = 0
 
     def observe(self, time_s: float, *, has_picture: bool, after_drops: bool = False) -> None:
-        if abs(time_s - self._seen_s) > (_DROPPED_GAP_S if after_drops else _GAP_S):
+        gap_s = abs(time_s - self._seen_s)
+        if gap_s == math.inf or gap_s > (_DROPPED_GAP_S if after_drops else self._longest_gap_s):
             self._since_s, self._pictures = time_s, 0
         self._pictures += has_picture
         self._seen_s = time_s
@@ -43,5 +49,5 @@ class WarmUp:
             return
         report.status = CAMERA_STATUS_DEGRADED
         for cue in report.cues:
-            if cue.score < (cue.threshold or 1) / 2:
+            if not shows_danger(cue):
                 cue.CopyFrom(Cue(name=cue.name, state=CUE_STATE_MISSING))
