@@ -1,17 +1,32 @@
 """Keeps the cameras that are watched equal to those in the database, whichever replica changed them."""
 
+import time
+from typing import NamedTuple
+
 import structlog
 from sqlalchemy import select
 
 from cuewatch_core.errors import CuewatchError
+from cuewatch_core.faults import FAILING
 from cuewatch_core.settings import CueRule, Rules, Settings
+from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_gateway.ports import CameraControl
 from cuewatch_gateway.store.cameras import camera_rules
 from cuewatch_gateway.store.database import Database
-from cuewatch_gateway.store.tables import CameraRow, SiteRow
+from cuewatch_gateway.store.risks import save_latest
+from cuewatch_gateway.store.status import change_status
+from cuewatch_gateway.store.tables import CameraRow, LatestRiskRow, SiteRow
 from cuewatch_gateway.vault import Vault
 
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 2.0, 300.0
 log = structlog.get_logger()
+
+
+class _Attempt(NamedTuple):
+    setup: tuple[object, ...]
+    pause_s: float = 0.0
+    """0 if it succeeded."""
+    ended_s: float = 0.0
 
 
 class CameraSync:
@@ -21,7 +36,7 @@ class CameraSync:
         self._vault = vault
         self._control = control
         self._disarmed = Rules(cues=dict.fromkeys(settings.gateway.disarmed_cues, CueRule(enabled=False)))
-        self._told: dict[str, tuple[object, ...]] = {}
+        self._told: dict[str, _Attempt] = {}
 
     def run(self) -> None:
         with self._database.read() as session:
@@ -31,21 +46,40 @@ class CameraSync:
             del self._told[camera_id]
         for camera, site in wanted:
             setup = (camera.sealed_source, camera.sealed_analysis_source, camera.rules, site.id, site.rules, site.armed)
-            if self._told.get(camera.id) == setup:
-                continue
-            try:
-                self._watch(camera, site)
-                self._told[camera.id] = setup
-            except Exception as error:
-                # A library's error could quote the source.
-                cause = str(error) if isinstance(error, CuewatchError) else type(error).__name__
-                log.error("cannot start a camera; it will be tried again", camera=camera.id, cause=cause)
+            last = self._told.get(camera.id)
+            if last is None or last.setup != setup:
+                self._attempt(camera, site, _Attempt(setup))
+            elif last.pause_s and time.monotonic() >= last.ended_s + last.pause_s:
+                self._attempt(camera, site, last)
+        if unstarted := [camera_id for camera_id, attempt in self._told.items() if attempt.pause_s]:
+            self._mark_failing(unstarted, time.time())
+
+    def _attempt(self, camera: CameraRow, site: SiteRow, last: _Attempt) -> None:
+        try:
+            self._watch(camera, site)
+            self._told[camera.id] = _Attempt(last.setup)
+        except Exception as error:
+            # A library's error could quote the source.
+            cause = str(error) if isinstance(error, CuewatchError) else type(error).__name__
+            log.error("cannot start a camera; it will be tried again", camera=camera.id, cause=cause)
+            pause_s = min(max(2 * last.pause_s, _FIRST_PAUSE_S), _LONGEST_PAUSE_S)
+            self._told[camera.id] = _Attempt(last.setup, pause_s, time.monotonic())
+
+    def _mark_failing(self, camera_ids: list[str], now_s: float) -> None:
+        """Speaks for the cameras of which analysis says nothing. The others report their own faults."""
+        heard = select(LatestRiskRow.camera_id).where(LatestRiskRow.expires_s > now_s)
+        silent = select(CameraRow).where(CameraRow.id.in_(camera_ids), CameraRow.id.not_in(heard))
+        unknown = {"risk": None, "average": None, "expires_s": now_s, "heard_s": now_s}
+        message = Risk(time_s=now_s, expires_s=now_s).SerializeToString()
+        with self._database.write() as session:
+            for camera in session.scalars(silent).all():
+                save_latest(self._database, session, [{"camera_id": camera.id, "message": message, **unknown}])
+                change_status(session, camera, "degraded", [FAILING.name])
 
     def _watch(self, camera: CameraRow, site: SiteRow) -> None:
         source = self._vault.unseal(camera.sealed_source)
         if source is None:
-            log.error("this camera's source was stored under another secret key: set it again", camera=camera.id)
-            return
+            raise CuewatchError("this camera's source was stored under another secret key: set it again")
         rules = camera_rules(self._settings, site, camera)
         rules = rules if site.armed else rules.overridden_by(self._disarmed)
         self._control.watch(camera.id, source, rules, site.id, self._vault.unseal(camera.sealed_analysis_source))

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections import deque
+from pathlib import Path
 from typing import NamedTuple
 
 import structlog
@@ -11,16 +11,18 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from cuewatch_core.evidence_store import EvidenceStore
+from cuewatch_core.faults import OVERLOADED
 from cuewatch_core.messages import STEP_S, Message
 from cuewatch_core.v1 import cameras_pb2, incidents_pb2
 from cuewatch_core.v1.incidents_pb2 import Evidence, Incident
 from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_gateway.alerts import Alerts
+from cuewatch_gateway.spool import Spool
 from cuewatch_gateway.store import risks
-from cuewatch_gateway.store.cameras import change_status
 from cuewatch_gateway.store.database import UNAVAILABLE, Database
 from cuewatch_gateway.store.evidence import save_evidence
 from cuewatch_gateway.store.incidents import announce, save_incident
+from cuewatch_gateway.store.status import change_status
 from cuewatch_gateway.store.tables import CameraRow, EvidenceRow, IncidentRow
 from cuewatch_gateway.worker import Worker
 
@@ -35,6 +37,7 @@ _STATUSES = {
     cameras_pb2.CAMERA_STATUS_COVERED: "covered",
     cameras_pb2.CAMERA_STATUS_DEGRADED: "degraded",
 }
+_WELL: tuple[str, list[str]] = ("online", [])
 _KINDS = {incidents_pb2.EVIDENCE_KIND_PICTURE: "picture", incidents_pb2.EVIDENCE_KIND_CLIP: "clip"}
 _ON_DISK = {incidents_pb2.EVIDENCE_STATE_READY: "ready", incidents_pb2.EVIDENCE_STATE_PARTIAL: "partial"}
 
@@ -45,16 +48,28 @@ class _Reading(NamedTuple):
     average: float | None
     heard_s: float
 
+    @property
+    def condition(self) -> tuple[str, list[str]]:
+        """The camera's status and faults."""
+        status, faults = _STATUSES[self.message.status], set(self.message.faults)
+        if status not in ("online", "degraded"):
+            return status, []
+        if self.message.expires_s <= self.heard_s:
+            faults.add(OVERLOADED.name)
+        return "degraded" if faults else status, sorted(faults)
+
 
 class Recorder:
-    """While the database is away, incidents wait in memory, and each camera's newest risk replaces its last."""
+    """While the database is away, incidents wait, and each camera's newest risk replaces its last."""
 
     def __init__(self, database: Database, alerts: Alerts, evidence: EvidenceStore) -> None:
         self._database = database
         self._alerts = alerts
         self._evidence = evidence
-        self._queue: deque[Incident | Evidence] = deque()
+        self._queue = Spool()
         self._latest: dict[str, _Reading] = {}
+        self._passed: dict[str, _Reading] = {}
+        """A lapse that was over before it could be stored. Many such make a camera that keeps dropping out."""
         self._unsaved: set[str] = set()
         self._peaks: dict[tuple[str, float], float] = {}
         self._history_due_s = 0.0
@@ -62,6 +77,11 @@ class Recorder:
         self._flushing = threading.Lock()
         self.risks_heard = 0
         self.worker = Worker("recorder", lambda: self.flush(history=time.monotonic() >= self._history_due_s), STEP_S)
+
+    def spool_in(self, folder: Path) -> None:
+        """Store what a killed process left waiting, and keep what waits from now on there too. Kafka needs none."""
+        self._queue.keep_in(folder)
+        self.flush()
 
     def submit(self, message: Message) -> None:
         """Thread-safe, and never waits for the database."""
@@ -74,9 +94,9 @@ class Recorder:
     def flush(self, history: bool = True) -> None:
         """Return once all that was submitted is committed."""
         with self._flushing:
-            while self._queue:
-                self._store(self._queue[0])
-                self._queue.popleft()
+            while (message := self._queue.first()) is not None:
+                self._store(message)
+                self._queue.drop_first()
             self._store_risks(history)
 
     def _note(self, message: Risk) -> None:
@@ -86,14 +106,16 @@ class Recorder:
             return
         risk = average = message.risk if message.HasField("risk") and math.isfinite(message.risk) else None
         with self._intake:
+            before = self._latest.get(message.camera_id)
             if risk is not None:
-                before = self._latest.get(message.camera_id)
                 if before and before.average is not None:
                     memory = math.exp(-abs(message.time_s - before.message.time_s) / _TREND_S)
                     average = risk + (before.average - risk) * memory
                 key = (message.camera_id, message.time_s // risks.FINE_STEP_S * risks.FINE_STEP_S)
                 self._peaks[key] = max(risk, self._peaks.get(key, risk))
-            self._latest[message.camera_id] = _Reading(message, risk, average, time.time())
+            reading = self._latest[message.camera_id] = _Reading(message, risk, average, time.time())
+            if before and message.camera_id in self._unsaved and before.condition not in (_WELL, reading.condition):
+                self._passed[message.camera_id] = before
             self._unsaved.add(message.camera_id)
             self.risks_heard += 1
 
@@ -103,12 +125,19 @@ class Recorder:
                 if isinstance(message, Evidence):
                     self._store_evidence(session, message)
                 elif saved := save_incident(session, message):
+                    self._store_peak(session, message)
                     self._queue_alerts(session, *saved)
         except UNAVAILABLE:
             raise
         except Exception:
             # Trying again would fail again, and hold up every incident behind this one.
             log.exception("dropped a malformed message", camera=message.camera_id)
+
+    def _store_peak(self, session: Session, incident: Incident) -> None:
+        """History is written in batches, so a kill could leave it showing calm beside the incident."""
+        is_sound = 0 <= incident.peak_s < _LAST_TIME_S and math.isfinite(incident.peak_risk)
+        if is_sound and session.get(CameraRow, incident.camera_id):
+            risks.save_peaks(self._database, session, {(incident.camera_id, incident.peak_s): incident.peak_risk})
 
     def _queue_alerts(self, session: Session, incident: IncidentRow, new_dangers: list[str]) -> None:
         """A fault in alerting must not undo the record of the incident."""
@@ -134,23 +163,28 @@ class Recorder:
     def _store_risks(self, history: bool) -> None:
         with self._intake:
             readings = {camera_id: self._latest[camera_id] for camera_id in self._unsaved}
+            passed = dict(self._passed)
             peaks = dict(self._peaks) if history else {}
         if not readings and not peaks:
             return
         with self._database.write(in_turn=False) as session:
-            statuses = dict(session.execute(select(CameraRow.id, CameraRow.status)).all())
+            stored = session.execute(select(CameraRow.id, CameraRow.status, CameraRow.faults))
+            statuses = {id: (status, faults) for id, status, faults in stored}
             # A camera that has just been removed may still be heard.
             ours = {id: reading for id, reading in readings.items() if id in statuses}
             if ours:
                 risks.save_latest(self._database, session, [_latest_row(reading) for reading in ours.values()])
             if our_peaks := {key: risk for key, risk in peaks.items() if key[0] in statuses}:
                 risks.save_peaks(self._database, session, our_peaks)
-        if changed := [id for id, reading in ours.items() if _STATUSES[reading.message.status] != statuses[id]]:
+        if changed := [id for id, reading in ours.items() if id in passed or reading.condition != statuses[id]]:
             with self._database.write() as session:
                 for camera in session.scalars(select(CameraRow).where(CameraRow.id.in_(changed))).all():
-                    change_status(session, camera, _STATUSES[ours[camera.id].message.status])
+                    if camera.id in passed:
+                        change_status(session, camera, *passed[camera.id].condition)
+                    change_status(session, camera, *ours[camera.id].condition)
         with self._intake:
             self._unsaved -= {id for id, reading in readings.items() if self._latest[id] is reading}
+            self._passed = {id: reading for id, reading in self._passed.items() if passed.get(id) is not reading}
             self._peaks = {key: risk for key, risk in self._peaks.items() if peaks.get(key) != risk}
         if history:
             self._history_due_s = time.monotonic() + risks.FINE_STEP_S

@@ -3,7 +3,7 @@
 import structlog
 from sqlalchemy import ColumnElement, delete, exists, func, or_, select
 
-from cuewatch_core.evidence_store import EvidenceStore
+from cuewatch_core.evidence_store import PARTIAL, EvidenceStore, StorageError, StoredFile
 from cuewatch_core.settings.serving import RetentionSettings
 from cuewatch_gateway.store.database import Database
 from cuewatch_gateway.store.events import newest_seq
@@ -37,10 +37,20 @@ class Storage(View):
     """Room left on the disk. A bucket has none to state."""
     full: bool
     """Within the last hour, evidence was deleted early for want of room, or no room could be made."""
+    failure: str | None
+    """Why evidence cannot be written just now."""
+    missing_files: int
+    """Files that incidents refer to, and that something else has removed."""
+    unknown_files: int
+    """Files of incidents that the database does not know. They do not count against the quota."""
 
 
 def _kept(now_s: float) -> ColumnElement[bool]:
     return or_(IncidentRow.state == "open", func.coalesce(IncidentRow.held_until_s, 0) > now_s)
+
+
+def _incident_of(file: StoredFile) -> str:
+    return file.key.partition(".")[0]
 
 
 class Retention:
@@ -52,32 +62,91 @@ class Retention:
         self._quota_bytes = int(settings.evidence_quota_gb * 1e9)
         self._used_bytes = 0
         self._full_until_s = 0.0
+        self._missing: set[str] = set()
+        self._unknown_since_s: dict[str, float] = {}
+        self._unknown_bytes = 0
+        self.failure: str | None = None
+        self.is_out_of_room = False
+        self.loss: str | None = None
+        """News of evidence that has gone. Whoever passes it on clears it."""
 
     def storage(self, now_s: float) -> Storage:
         """Usage is that of the last sweep."""
         return Storage(
-            used_bytes=self._used_bytes,
+            used_bytes=self._used_bytes + self._unknown_bytes,
             quota_bytes=self._quota_bytes,
             free_bytes=self._store.free_bytes(),
             full=now_s < self._full_until_s,
+            failure=self.failure,
+            missing_files=len(self._missing),
+            unknown_files=len(self._unknown_since_s),
         )
+
+    def check_store(self) -> None:
+        try:
+            if self._store.check():
+                log.error("the evidence folder was gone, and has been made again")
+                self.loss = "The evidence folder was removed, with all that it held. It has been made again."
+            self.failure = None
+        except StorageError as error:
+            if self.failure is None:
+                log.error("evidence cannot be stored", cause=str(error))
+            self.failure = str(error)
 
     def sweep_evidence(self, now_s: float) -> None:
         expiry_s = now_s - self._settings.evidence_hours * 3600
         self._delete_disowned()
+        recorded_before = self._recorded()
         files = self._store.listing()
-        with self._database.read() as session:
-            recorded = set(session.scalars(select(EvidenceRow.key).where(EvidenceRow.key.is_not(None))))
-        # A crash can leave a file that we were never told of.
-        self._undeleted += [file.key for file in files if file.key not in recorded and file.modified_s < expiry_s]
-        strays = set(self._undeleted)
-        sizes = {file.key: file.size for file in files if file.key not in strays}
+        recorded = self._recorded()
+        self._note_missing((recorded_before & recorded) - {file.key for file in files})
+        self._sort_unrecorded([file for file in files if file.key not in recorded], now_s, expiry_s)
+        apart = {*self._undeleted, *self._unknown_since_s}
+        sizes = {file.key: file.size for file in files if file.key not in apart}
         self._used_bytes = sum(sizes.values())
         self._delete_disowned()
         while self._erase_oldest(now_s, expiry_s, sizes):
             pass
-        if self._is_short_of_room():
+        self.is_out_of_room = self._is_short_of_room()
+        if self.is_out_of_room:
             self._report_full(now_s)
+
+    def _recorded(self) -> set[str]:
+        with self._database.read() as session:
+            return {key for key in session.scalars(select(EvidenceRow.key).where(EvidenceRow.key.is_not(None))) if key}
+
+    def _note_missing(self, missing: set[str]) -> None:
+        """Their rows stay as they are, for a volume may be mounted again."""
+        if missing - self._missing:
+            log.error("evidence has gone from its storage", files=len(missing))
+            self.loss = f"Pictures and clips that incidents refer to are no longer there: {len(missing)} in all."
+        self._missing = missing
+
+    def _sort_unrecorded(self, files: list[StoredFile], now_s: float, expiry_s: float) -> None:
+        """A crash can leave a file that we were never told of, and that goes at its time. But if we do not know its
+        incident either, the database may have been emptied, swapped or restored, and the file may be held in the
+        right one. So it stays for as long as a hold would.
+        """
+        files = [file for file in files if file.modified_s < now_s - _FRESH_S]
+        ids, kept = [_incident_of(file) for file in files], dict[str, bool]()
+        with self._database.read() as session:
+            for start in range(0, len(ids), _BATCH):
+                known = select(IncidentRow.id, _kept(now_s)).where(IncidentRow.id.in_(ids[start : start + _BATCH]))
+                kept.update((id, is_kept) for id, is_kept in session.execute(known))
+        unknown_since_s, self._unknown_bytes = {}, 0
+        for file in files:
+            is_expired = file.modified_s < expiry_s
+            if file.key.endswith(PARTIAL) or _incident_of(file) in kept:
+                if is_expired and (file.key.endswith(PARTIAL) or not kept[_incident_of(file)]):
+                    self._undeleted.append(file.key)
+                continue
+            since_s = self._unknown_since_s.get(file.key, now_s)
+            if is_expired and now_s - since_s >= self._settings.hold_days * DAY_S:
+                self._undeleted.append(file.key)
+            else:
+                unknown_since_s[file.key] = since_s
+                self._unknown_bytes += file.size
+        self._unknown_since_s = unknown_since_s
 
     def _delete_disowned(self) -> None:
         """After the commit, so that no writer waits for the store. While it refuses, nothing more is disowned."""
@@ -118,7 +187,7 @@ class Retention:
 
     def sweep_records(self, now_s: float) -> None:
         settings = self._settings
-        with self._database.write(in_turn=False) as session:
+        with self._database.write(in_turn=False, slow=True) as session:
             for step_s, span_s in history_spans_s(settings).items():
                 # Naming the cameras lets the primary key find the rows.
                 old = (RiskPointRow.camera_id.in_(select(CameraRow.id)), RiskPointRow.time_s < now_s - span_s - step_s)

@@ -3,10 +3,11 @@
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from cuewatch_gateway.store.cameras import change_status
+from cuewatch_core.faults import FAILING, hide_danger
 from cuewatch_gateway.store.database import Database
 from cuewatch_gateway.store.incidents import interrupt
-from cuewatch_gateway.store.risks import from_cameras
+from cuewatch_gateway.store.risks import IS_SEEING, from_cameras
+from cuewatch_gateway.store.status import change_status
 from cuewatch_gateway.store.tables import CameraRow, IncidentRow, LatestRiskRow
 
 SILENT_S = 30
@@ -25,6 +26,10 @@ class Watchdog:
         since_s, self._listening_since_s = self._listening_since_s or now_s, None
         with self._database.write() as session:
             if now_s - since_s >= SILENT_S:
+                expired = from_cameras(CameraRow).where(IS_SEEING, LatestRiskRow.expires_s <= now_s)
+                for camera in session.scalars(expired.where(LatestRiskRow.heard_s >= now_s - SILENT_S)).all():
+                    if not hide_danger(camera.faults):
+                        change_status(session, camera, "degraded", [*camera.faults, FAILING.name])
                 silent = from_cameras(CameraRow).where(
                     CameraRow.status != "offline",
                     func.coalesce(LatestRiskRow.heard_s, CameraRow.status_since_s) < now_s - SILENT_S,

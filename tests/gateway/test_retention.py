@@ -2,8 +2,9 @@ import time
 
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import delete
 
-from cuewatch_gateway.store.tables import Base
+from cuewatch_gateway.store.tables import Base, EvidenceRow, IncidentRow
 from tests.gateway.harness import evidence, incident, running
 
 HOUR_S, DAY_S = 3600, 86400
@@ -25,17 +26,46 @@ def test_migrations_build_the_tables_that_the_code_uses(served):
 def test_evidence_goes_after_72_hours_unless_held(served):
     add(served, "plain")
     add(served, "true")
-    (served.gateway.evidence_dir / "stray.mp4").touch()
+    (served.gateway.evidence_dir / "plain.jpg").touch()
+    (served.gateway.evidence_dir / "torn.mp4.partial").touch()
     served.client.put("/v1/incidents/true/review", json={"verdict": True})
     sweep, now_s = served.gateway.retention.sweep_evidence, time.time()
     sweep(now_s + 71 * HOUR_S)
-    assert on_disk(served) == ["plain", "stray", "true"]
+    assert on_disk(served) == ["plain", "plain", "torn.mp4", "true"]
     sweep(now_s + 73 * HOUR_S)
     assert on_disk(served) == ["true"]
     assert served.client.get("/v1/incidents/plain").json()["clip"] == "deleted"
     assert served.client.get("/v1/incidents/plain/clip").status_code == 410
     sweep(now_s + 31 * DAY_S)
     assert on_disk(served) == []
+
+
+def test_files_of_incidents_that_the_database_has_lost_stay_as_long_as_a_hold(served):
+    add(served, "lost")
+    with served.gateway.database.write() as session:
+        session.execute(delete(EvidenceRow))
+        session.execute(delete(IncidentRow))
+    sweep, noticed_s = served.gateway.retention.sweep_evidence, time.time() + 100 * DAY_S
+    for days in (0, 29):
+        sweep(noticed_s + days * DAY_S)
+        assert (on_disk(served), served.gateway.retention.storage(noticed_s).unknown_files) == (["lost"], 1)
+    sweep(noticed_s + 31 * DAY_S)
+    assert on_disk(served) == []
+
+
+def test_probes_and_figures_tell_of_a_folder_that_cannot_be_written(served):
+    def answers():
+        served.gateway.retention.check_store()
+        return [served.client.get(path).status_code for path in ("/readyz", "/readyz?exclude=evidence", "/metrics")]
+
+    folder = served.gateway.evidence_dir
+    folder.rmdir()
+    assert (answers(), folder.is_dir()) == ([200, 200, 200], True)
+    folder.rmdir()
+    folder.symlink_to("unmounted")
+    assert answers() == [503, 200, 200]
+    assert served.client.get("/v1/storage").json()["failure"]
+    assert "cuewatch_evidence_failing 1.0" in served.client.get("/metrics").text
 
 
 def test_at_the_quota_the_oldest_unheld_evidence_goes_first(tmp_path, database_url):

@@ -93,3 +93,25 @@ def test_metrics_leave_out_an_unknown_risk(served):
     metrics = served.client.get("/metrics").text
     assert 'cuewatch_camera_risk{camera="yard",site="default"} 2.5' in metrics
     assert 'cuewatch_camera_risk{camera="dock"' not in metrics
+
+
+def test_faults_are_shown_with_their_reasons(served):
+    message = risk("yard", None, status="degraded")
+    message.faults.extend(["overloaded", "from_the_future"])
+    served.send(message)
+    view = served.client.get("/v1/cameras/yard/risk").json()
+    assert (view["level"], view["faults"]) == ("unknown", ["from_the_future", "overloaded"])
+    assert "pictures are being dropped" in view["fault_reasons"][1]
+    assert (
+        'cuewatch_camera_fault{camera="yard",fault="overloaded",site="default"}' in served.client.get("/metrics").text
+    )
+    assert served.client.get("/v1/cameras/yard/history").json()["items"] == []
+    served.send(risk("yard", 1.0))
+    assert served.client.get("/v1/cameras/yard/risk").json()["faults"] == []
+
+
+def test_history_has_an_incidents_peak_as_soon_as_the_incident_is_stored(served):
+    start_s = time.time() // 5 * 5 - 10
+    served.send(risk("yard", 0.4, time_s=start_s))
+    served.send(incident("i", "yard", start_s=start_s, peak_risk=9.9))
+    assert [point["risk"] for point in served.client.get("/v1/cameras/yard/history").json()["items"]] == [9.9]

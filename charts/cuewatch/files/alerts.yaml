@@ -30,6 +30,29 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.camera }} has not been fully watched for five minutes."}
+      - alert: CuewatchCameraFault
+        expr: max by (camera, site, fault) (cuewatch_camera_fault{OURS})
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.camera }} has the fault {{ $labels.fault }}."}
+      - alert: CuewatchWorkerFailing
+        expr: max by (worker) (cuewatch_worker_failing{OURS})
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "The gateway's task {{ $labels.worker }} is failing. Look at its log, and at the database."}
+      - alert: CuewatchAlertsGivenUp
+        expr: max(cuewatch_failed_alerts{OURS}) > 0
+        labels: {severity: critical}
+        annotations: {summary: "Alerts could not be delivered. Retry or dismiss them in the console."}
+      - alert: CuewatchEvidenceFailing
+        expr: max(cuewatch_evidence_failing{OURS}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "Evidence cannot be stored, so pictures and clips are being lost."}
+      - alert: CuewatchEvidenceMissing
+        expr: max(cuewatch_evidence_missing_files{OURS}) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Pictures or clips have gone from evidence storage."}
       - alert: CuewatchEvidenceFull
         expr: max(cuewatch_evidence_full{OURS}) == 1
         for: 5m

@@ -74,8 +74,9 @@ spec:
             - {{ ternary "{name: http, containerPort: 8080}" "{name: grpc, containerPort: 50051}" $gateway }}
           startupProbe: {httpGet: {path: /metrics, port: metrics}, periodSeconds: 2, failureThreshold: 60}
           livenessProbe: {httpGet: {path: /metrics, port: metrics}, timeoutSeconds: 5, failureThreshold: 6}
+          # All gateways share the evidence store. Its failure must not take the console and the API away too.
           readinessProbe:
-            {{ ternary "httpGet: {path: /readyz, port: http}" "grpc: {port: 50051}" $gateway }}
+            {{ ternary "httpGet: {path: '/readyz?exclude=evidence', port: http}" "grpc: {port: 50051}" $gateway }}
             periodSeconds: 5
             timeoutSeconds: 5
           resources: {{ toJson $values.resources }}

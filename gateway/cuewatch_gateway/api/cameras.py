@@ -131,5 +131,6 @@ def get_current_picture(
     with gateway.database.read() as session:
         find(session, caller, CameraRow, id)
     if (jpeg := gateway.cameras.picture(id, at.timestamp() if at else None)) is None:
-        raise HTTPException(404, "This camera has no current picture.")
+        gone = "The picture of that time is not at hand: only the last few seconds are kept."
+        raise HTTPException(404, gone if at else "This camera has no current picture.")
     return Response(jpeg, media_type="image/jpeg")

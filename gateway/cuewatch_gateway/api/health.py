@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterator
+from typing import Annotated, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, HTTPException, Query
 from fastapi.responses import PlainTextResponse
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -12,8 +13,9 @@ from sqlalchemy import func, select
 
 from cuewatch_gateway.api.access import Gate, Viewer, require_site
 from cuewatch_gateway.gateway import Gateway
-from cuewatch_gateway.store.risks import current_risks
+from cuewatch_gateway.store.risks import current_risks, faults_of
 from cuewatch_gateway.store.tables import IncidentRow, OutboxRow
+from cuewatch_gateway.worker import failing_workers
 
 router = APIRouter(tags=["health"])
 
@@ -26,20 +28,30 @@ class _Metrics(Collector):
         gateway, now_s = self._gateway, time.time()
         risk = GaugeMetricFamily("cuewatch_camera_risk", "Risk, 0 to 10; absent if unknown.", labels=["camera", "site"])
         status = GaugeMetricFamily("cuewatch_camera_status", "Always 1.", labels=["camera", "site", "status"])
+        fault = GaugeMetricFamily("cuewatch_camera_fault", "Always 1.", labels=["camera", "site", "fault"])
+        workers = GaugeMetricFamily("cuewatch_worker_failing", "Always 1.", labels=["worker"])
         dropped = CounterMetricFamily("cuewatch_dropped_frames", "Frames dropped under load.", labels=["camera"])
         with gateway.database.read() as session:
             for row in session.execute(current_risks(now_s)):
                 status.add_metric([row.id, row.site, row.status], 1)
+                for name in faults_of(row):
+                    fault.add_metric([row.id, row.site, name], 1)
                 if row.risk is not None:
                     risk.add_metric([row.id, row.site], row.risk)
             ongoing = session.scalar(select(func.count()).where(IncidentRow.state == "open"))
             unsent = session.scalar(select(func.count()).where(OutboxRow.state == "pending"))
+            given_up = session.scalar(select(func.count()).where(OutboxRow.state == "failed"))
+        for name in failing_workers():
+            workers.add_metric([name], 1)
         for camera_id, count in gateway.cameras.dropped_frames().items():
             dropped.add_metric([camera_id], count)
         storage = gateway.retention.storage(now_s)
-        yield from (risk, status, dropped)
+        yield from (risk, status, fault, dropped, workers)
         yield GaugeMetricFamily("cuewatch_open_incidents", "Incidents in progress.", ongoing)
         yield GaugeMetricFamily("cuewatch_pending_alerts", "Alerts that wait in the outbox.", unsent)
+        yield GaugeMetricFamily("cuewatch_failed_alerts", "Alerts given up, until retried or dismissed.", given_up)
+        yield GaugeMetricFamily("cuewatch_evidence_failing", "1 while it cannot be written.", bool(storage.failure))
+        yield GaugeMetricFamily("cuewatch_evidence_missing_files", "Files that have gone.", storage.missing_files)
         yield GaugeMetricFamily("cuewatch_evidence_bytes", "Size of all evidence.", storage.used_bytes)
         yield GaugeMetricFamily("cuewatch_evidence_full", "1 while evidence is short of room.", storage.full)
         yield GaugeMetricFamily("cuewatch_event_streams", "Clients of /v1/events.", len(gateway.hub.listeners))
@@ -52,10 +64,15 @@ async def is_alive() -> dict[str, str]:
 
 
 @router.get("/readyz", openapi_extra={"security": []})
-def is_ready(gateway: Gate) -> dict[str, str]:
-    """503 while the database does not answer."""
+def is_ready(
+    gateway: Gate,
+    exclude: Annotated[Literal["evidence"] | None, Query(description="For a load balancer.")] = None,
+) -> dict[str, str]:
+    """503 while the database does not answer, or evidence cannot be written."""
     with gateway.database.read() as session:
         session.execute(select(1))
+    if gateway.retention.failure and exclude != "evidence":
+        raise HTTPException(503, "Evidence cannot be stored.")
     return {"status": "ok"}
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Row, Select, and_, case, select
 from sqlalchemy.orm import Session
 
 from cuewatch_core.cues import level_of
+from cuewatch_core.faults import FAILING, FAULTS, hide_danger
 from cuewatch_core.settings.serving import RetentionSettings
 from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_gateway.store.database import Database
@@ -45,6 +46,8 @@ def current_risks(now_s: float) -> Select[Any]:
         CameraRow.site,
         shown_status(now_s).label("status"),
         known_risk(now_s).label("risk"),
+        CameraRow.faults,
+        (IS_SEEING & (LatestRiskRow.expires_s <= now_s)).label("expired"),
         LatestRiskRow.average,
         LatestRiskRow.message,
     )
@@ -56,12 +59,24 @@ def _trend(risk: float | None, average: float | None) -> Trend:
     return "steady" if abs(risk - average) < _TREND_MARGIN else "rising" if risk > average else "falling"
 
 
+def fault_reason(name: str) -> str:
+    """A newer service may name a fault that we do not know."""
+    return FAULTS[name].wording if name in FAULTS else f"It has the fault '{name}'"
+
+
+def faults_of(row: Row[Any]) -> list[str]:
+    """Risk expires a little before the watchdog notices."""
+    return [*row.faults, FAILING.name] if row.expired and not hide_danger(row.faults) else list(row.faults)
+
+
 def risk_view(row: Row[Any]) -> RiskView:
     message = None if row.message is None else Risk.FromString(row.message)
     return RiskView(
         camera_id=row.id,
         site=row.site,
         status=row.status,
+        faults=faults_of(row),
+        fault_reasons=[fault_reason(name) for name in faults_of(row)],
         time=utc(message.time_s) if message else None,
         expires_at=utc(message.expires_s) if message else None,
         risk=row.risk,

@@ -81,12 +81,16 @@ export function cameraPage(signal, id) {
       ...camera.tags,
       camera.read_only && "From the settings file",
     ];
-    const failure = risk.status === "offline" && camera.failure && ` ${causeOf(camera.failure)}`;
+    const failure = camera.failure && ` ${causeOf(camera.failure)}`;
     picture.update();
     patch(title, h("h1", cameraName(id)), h("p.soft", facts.filter(Boolean).join(" · ")));
     patch(
       warnings,
-      TROUBLE[risk.status] && h("p.notice", TROUBLE[risk.status], failure),
+      risk.faults.length
+        ? risk.fault_reasons.map((reason, index) =>
+            h("p.notice", `${reason}.`, risk.faults[index] === "not_recording" && failure),
+          )
+        : TROUBLE[risk.status] && h("p.notice", TROUBLE[risk.status], risk.status === "offline" && failure),
       state.sites.get(camera.site)?.armed === false && h("p.notice", `${siteName(camera.site)} is disarmed.`),
       snoozesOn(camera.site, id).map(snoozeRow),
     );

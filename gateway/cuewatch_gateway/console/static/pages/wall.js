@@ -1,6 +1,6 @@
 import { api, now } from "../lib/api.js";
 import { button, empty, every, h, patch } from "../lib/dom.js";
-import { cameraName, may, on, riskOf, siteName, sitesInUse, state } from "../lib/state.js";
+import { cameraName, may, newestFirst, on, riskOf, siteName, sitesInUse, state } from "../lib/state.js";
 import { counted, levelOf, siteTime } from "../lib/words.js";
 import { riskBadge, tag } from "../parts/badges.js";
 import { openCameraForm } from "../parts/camera-form.js";
@@ -75,9 +75,9 @@ export function wallPage(signal) {
   }
 
   function drawTiles() {
-    const troubled = new Set([...state.unacknowledged.values()].map((incident) => incident.camera_id));
+    const incidents = Map.groupBy([...state.unacknowledged.values()].sort(newestFirst), (one) => one.camera_id);
     const showSite = sitesInUse().length > 1;
-    for (const [id, { update }] of tiles) update(showSite, troubled.has(id));
+    for (const [id, { update }] of tiles) update(showSite, incidents.get(id) ?? []);
   }
 
   function drawFooter(found) {

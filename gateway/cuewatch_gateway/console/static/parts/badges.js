@@ -10,7 +10,7 @@ export function riskBadge(risk, trend) {
   return h(`span.risk.${level}`, { title: "Risk, from 0 to 10" }, h("small", capital(level)), riskText(risk), arrow);
 }
 
-export const tag = (text, tone = "unknown") => h(`span.tag.${tone}`, text);
+export const tag = (text, tone = "unknown", title = undefined) => h(`span.tag.${tone}`, { title }, text);
 
 /** A labelled bar. `mark` is a fraction at which to draw a tick. */
 export function meter(label, fraction, value, tone, mark) {

@@ -1,7 +1,9 @@
-// Faults that lose nothing yet, and that no one would otherwise notice.
+// Faults of the gateway that no one would otherwise notice.
 import { get } from "../lib/api.js";
 import { every, h, patch } from "../lib/dom.js";
-import { managesAlerts, on, state } from "../lib/state.js";
+import { on, state } from "../lib/state.js";
+import { counted } from "../lib/words.js";
+import { alertNotices } from "./alert-notices.js";
 
 export function notices() {
   const element = h("div.notices");
@@ -9,19 +11,25 @@ export function notices() {
   async function check() {
     if (state.connection !== "live") return;
     const storage = await get("/v1/storage");
-    const targets = managesAlerts() ? (await get("/v1/alerts/targets")).items : [];
-    const failing = targets.filter((target) => target.failing).map((target) => target.name);
     patch(
       element,
+      storage.failure && h("p.notice", `${storage.failure}. New pictures and clips are being lost.`),
+      storage.missing_files > 0 &&
+        h("p.notice", `Evidence has gone from its storage: ${counted(storage.missing_files, "file")}.`),
+      storage.unknown_files > 0 &&
+        h(
+          "p.notice",
+          `Evidence storage holds ${counted(storage.unknown_files, "file")} of incidents that this database does not know. `,
+          "If it was replaced or restored, put the right one back.",
+        ),
       storage.full && h("p.notice", "Evidence storage is full, so pictures and clips are deleted early."),
-      failing.length > 0 &&
-        h("p.notice", `Alerts are not reaching ${failing.join(", ")}. `, h("a", { href: "#/alerts" }, "See why")),
+      await alertNotices(),
     );
   }
 
   // A lost connection has its own banner.
   const quietly = () => check().catch(() => {});
   on("loaded", quietly);
-  every(30_000, quietly);
+  every(10_000, quietly);
   return element;
 }

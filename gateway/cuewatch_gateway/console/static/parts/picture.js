@@ -33,6 +33,10 @@ setInterval(() => {
   frame.reload().finally(() => loading.delete(frame));
 }, 1000 / PICTURES_PER_S);
 
+function unlessGone(error) {
+  if (error.status !== 404) throw error;
+}
+
 export const isAlarming = (cue) => cue.threshold > 0 && cue.score >= cue.threshold;
 
 function boxes(cues) {
@@ -78,15 +82,16 @@ export function livePicture(cameraId, signal, ...layers) {
   frame.reload = async () => {
     // Analysis runs behind the camera, so its boxes fit only the picture of their own time.
     const { time, cues } = riskOf(cameraId);
-    const path = withQuery(`/v1/cameras/${cameraId}/picture`, { at: cues.length ? time : null });
+    const ask = (at) => request("GET", withQuery(`/v1/cameras/${cameraId}/picture`, { at }), undefined, TIMEOUT_MS);
     try {
-      const reply = await request("GET", path, undefined, TIMEOUT_MS);
+      const judged = cues.length > 0 && (await ask(time).catch(unlessGone));
+      const reply = judged || (await ask(null));
       const old = image.src;
       image.src = URL.createObjectURL(await reply.blob());
       URL.revokeObjectURL(old);
       await image.decode();
       frame.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
-      [failed, pictured] = [false, cues];
+      [failed, pictured] = [false, judged ? cues : []];
     } catch {
       failed = true;
       frame.askedAt += 4 * SHORTEST_INTERVAL_MS;

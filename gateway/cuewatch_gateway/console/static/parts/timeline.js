@@ -2,7 +2,7 @@
 import { get, now } from "../lib/api.js";
 import { card, every, fill, h, options, percent, svg } from "../lib/dom.js";
 import { on } from "../lib/state.js";
-import { dangersOf, offsetMs, riskText, siteTime, timezoneOf, when } from "../lib/words.js";
+import { dangerOf, offsetMs, riskText, siteTime, timezoneOf, when } from "../lib/words.js";
 import { incidentLink } from "./incident-row.js";
 
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
@@ -19,6 +19,7 @@ const BANDS = [
   ["medium", 0.3, 0.6],
   ["low", 0.6, 1],
 ];
+const [LANES, MARK_WIDTH] = [4, 0.02];
 let chosenRange = 1;
 
 /** Runs of points with no gap between them. */
@@ -87,9 +88,15 @@ export function timeline({ id, site }, signal) {
     const x = (at) => Math.min(Math.max((at - since) / span, 0), 1);
     const stepMs = history.step_s * 1000;
     const points = history.items.map(({ time, risk }) => ({ at: Date.parse(time), risk }));
-    const marks = incidents.items.map((incident) => {
-      const label = `${dangersOf(incident)}, ${when(incident.started_at, site)}`;
-      const style = { left: percent(x(Date.parse(incident.started_at))) };
+    // Dangers that begin together would hide each other's marks.
+    const lanes = Array(LANES).fill(-Infinity);
+    const marks = incidents.items.toReversed().map((incident) => {
+      const label = `${dangerOf(incident)}, ${when(incident.started_at, site)}`;
+      const left = x(Date.parse(incident.started_at));
+      const free = lanes.findIndex((last) => left - last >= MARK_WIDTH);
+      const lane = free < 0 ? lanes.indexOf(Math.min(...lanes)) : free;
+      lanes[lane] = left;
+      const style = { left: percent(left), "margin-top": `${lane}rem` };
       return h("a.mark", { href: incidentLink(incident.id), title: label, "aria-label": label, style });
     });
     const levels = [7, 4].map((risk) =>
