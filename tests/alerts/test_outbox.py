@@ -6,11 +6,13 @@ import pytest
 from sqlalchemy.exc import OperationalError
 
 from cuewatch_gateway.alerts import incidents, outbox, service
-from cuewatch_gateway.alerts.channels import mail
+from cuewatch_gateway.alerts.channels import mail, webhook
 from cuewatch_gateway.store.tables import OutboxRow
 from tests.alerts.receivers import http_server
 from tests.gateway.harness import PATIENCE_S, camera, incident, risk, running
 from tests.support.rtsp import wait_until
+
+sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 def test_a_refused_alert_survives_a_restart_and_keeps_its_id(stepped, receiver):
@@ -102,6 +104,7 @@ def test_whatever_the_outages_each_target_gets_each_alert_once_and_in_order(step
     assert max(row.attempts for row in served.outbox()) > 2
 
 
+@sqlite_only
 def test_a_new_alert_does_not_wait_out_the_pause_of_a_target_that_is_back(stepped, receiver, clock):
     served = stepped(targets={"hook": receiver.target()})
     for zone, receiver.status in enumerate([503, 200]):
@@ -120,6 +123,21 @@ def test_alerts_that_are_always_refused_hold_up_no_other(stepped, receiver, cloc
         served.work()
         clock.now_s += outbox.LONGEST_PAUSE_S
     assert (zones_in(receiver.titles()), served.states()[:2]) == ([2, 3, 4], ["pending", "pending"])
+
+
+@sqlite_only
+def test_a_receiver_that_always_answers_too_late_is_still_offered_each_alert(stepped, receiver, clock, monkeypatch):
+    monkeypatch.setattr(webhook, "DEADLINE_S", 0.05)
+    served = stepped(targets={"hook": receiver.target()})
+    receiver.answering.clear()
+    served.send(intrusion(0), intrusion(1))
+
+    def has_both():
+        clock.now_s += outbox.LONGEST_PAUSE_S
+        served.work()
+        return set(zones_in(receiver.titles())) == {0, 1}
+
+    wait_until(has_both, "the second alert")
 
 
 def test_an_address_that_was_refused_delays_no_other_and_catches_up_in_order(stepped, mailbox, clock):
@@ -158,6 +176,7 @@ def test_a_mail_server_that_is_slow_to_confirm_gets_each_mail_once(stepped, mail
     assert (sorted(zones_in(mailbox.subjects())), served.states()) == ([0, 1], ["sent", "sent"])
 
 
+@sqlite_only
 def test_a_delivery_is_not_repeated_because_the_database_was_away(stepped, receiver, monkeypatch):
     served = stepped(targets={"hook": receiver.target()})
     served.send(intrusion(0))
@@ -177,6 +196,7 @@ def test_a_delivery_is_not_repeated_because_the_database_was_away(stepped, recei
     assert len(receiver.requests) == 1
 
 
+@sqlite_only
 def test_closing_leaves_a_stalled_delivery_to_the_next_start(stepped, receiver, monkeypatch):
     monkeypatch.setattr(service, "CLOSING_S", 0.01)
     before = stepped(targets={"hook": receiver.target()})

@@ -21,7 +21,7 @@ LEASE_S = 60
 LONGEST_PAUSE_S = 60
 KEPT_S = 31 * 86400
 SUSPECT_AFTER = 5
-"""When a receiver has refused an alert this often, the fault may be in the alert."""
+"""When a receiver has refused an alert, or left it unanswered, this often, the fault may be in the alert."""
 _ORDER = (OutboxRow.released_s, OutboxRow.id)
 
 

@@ -49,7 +49,7 @@ class ChatChannel:
         if service is None:
             raise SettingsError(f"alerts.targets.{name}.apprise: not an address that Apprise can use")
         # After its default of 4 s, a slow service would be sent the same message again.
-        service.socket_read_timeout = DEADLINE_S
+        service.socket_read_timeout = 2 * DEADLINE_S
         self._apprise = Apprise(service, asset)
         self._tokens = [part for part in re.split(r"[/:@?&=]", url)[1:] if len(part) >= _SHORTEST_TOKEN]
         self._calls = threading.Semaphore(_MOST_ABANDONED)
@@ -58,7 +58,7 @@ class ChatChannel:
         self.carries_pictures = service.mode == "bot" if self.destination == "Slack" else service.attachment_support
 
     def send(self, parcel: Parcel) -> None:
-        late = DeliveryError(f"{self.destination} did not answer in {DEADLINE_S} s", unavailable=True)
+        late = DeliveryError(f"{self.destination} did not answer in {DEADLINE_S} s")
         # A call to Apprise cannot be stopped, only left behind.
         if not self._calls.acquire(blocking=False):
             raise late
@@ -90,4 +90,4 @@ class ChatChannel:
                 cause = " ".join(entry.message for entry in result.logs()) or "The message was not accepted."
                 for token in self._tokens:
                     cause = cause.replace(token, "***").replace(unquote(token), "***")
-                raise DeliveryError(f"{self.destination}: {cause}")
+                raise DeliveryError(f"{self.destination}: {cause}", unavailable="connection error" in cause.lower())

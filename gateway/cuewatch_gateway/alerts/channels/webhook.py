@@ -17,6 +17,7 @@ from cuewatch_gateway.alerts.channels.base import DeliveryError, Parcel
 logging.getLogger("httpx").setLevel(logging.WARNING)
 
 DEADLINE_S = 10
+_CONNECT_S = 8
 _UNAVAILABLE = (408, 429, 502, 503, 504)
 _tls_context = cache(httpx.create_ssl_context)
 
@@ -43,7 +44,8 @@ class WebhookChannel:
         try:
             status = asyncio.run(asyncio.wait_for(self._offer(parcel), DEADLINE_S))
         except TimeoutError:
-            raise DeliveryError(f"{self.destination} did not answer in {DEADLINE_S} s", unavailable=True) from None
+            # It may only be slow, and act on all that it is sent.
+            raise DeliveryError(f"{self.destination} did not answer in {DEADLINE_S} s") from None
         except httpx.HTTPError as error:
             raise DeliveryError(f"{self.destination}: {str(error) or type(error).__name__}", unavailable=True) from None
         if not httpx.codes.is_success(status):
@@ -51,7 +53,7 @@ class WebhookChannel:
 
     async def _offer(self, parcel: Parcel) -> int:
         """One signature at a time, because a receiver may compare the whole header. The key that works is kept."""
-        async with httpx.AsyncClient(verify=_tls_context(), timeout=None) as client:
+        async with httpx.AsyncClient(verify=_tls_context(), timeout=httpx.Timeout(None, connect=_CONNECT_S)) as client:
             for key in self._keys:
                 status = await self._post(client, parcel, key)
                 if httpx.codes.is_success(status):
