@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import inspect
 from sqlalchemy.exc import SQLAlchemyError
 
 from cuewatch.doctor.finding import Finding
@@ -13,7 +12,6 @@ from cuewatch_core.settings import Settings
 from cuewatch_gateway.alerts.channels import open_channel
 from cuewatch_gateway.alerts.mistakes import Places, added_places, route_mistakes, target_mistakes
 from cuewatch_gateway.store.database import Database, database_address
-from cuewatch_gateway.store.tables import CameraRow
 
 
 def check_settings(settings: Settings, config: Path | None) -> Iterator[Finding]:
@@ -38,13 +36,10 @@ def check_settings(settings: Settings, config: Path | None) -> Iterator[Finding]
 
 def _added_places(settings: Settings, data_dir: Path) -> Places:
     with closing(Database(database_address(settings.gateway, data_dir))) as database:
-        url = database.engine.url
-        # Connecting would create the file.
-        if url.get_backend_name() == "sqlite" and not Path(url.database or "").exists():
+        if database.is_new():
             return Places()
         with database.read() as session:
-            is_set_up = inspect(session.connection()).has_table(CameraRow.__tablename__)
-            return added_places(session) if is_set_up else Places()
+            return added_places(session)
 
 
 def check_routes(settings: Settings, data_dir: Path) -> Iterator[Finding]:

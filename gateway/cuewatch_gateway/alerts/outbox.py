@@ -79,7 +79,7 @@ def sendable(session: Session, settings: AlertSettings, targets: Collection[str]
     return [
         row
         for target, newest_s in session.execute(queues).all()
-        if target in targets and (row := _next_for(session, settings, target, now_s, min(newest_s, now_s)))
+        if target in targets and (row := _next_for(session, settings, target, now_s, min(newest_s or 0, now_s)))
     ]
 
 

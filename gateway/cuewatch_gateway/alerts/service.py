@@ -31,14 +31,11 @@ Result = TypeVar("Result")
 
 
 class Alerts:
-    def __init__(
-        self, settings: Settings, database: Database, evidence: EvidenceStore, vault: Vault | None = None
-    ) -> None:
+    def __init__(self, settings: Settings, database: Database, evidence: EvidenceStore, vault: Vault) -> None:
         self._settings = settings
         self._database = database
         self._evidence = evidence
         self.channels = {name: open_channel(settings.alerts, name) for name in settings.alerts.targets}
-        vault = vault or Vault("")
         digests = {name: vault.digest(target.address) for name, target in settings.alerts.targets.items()}
         with database.write() as session:
             targets.follow_renames(session, digests)
