@@ -28,6 +28,7 @@ def serve_until_stopped(settings: Settings, data_dir: Path, port: int) -> None:
         stack.enter_context(sole_use(data_dir))
         gateway = stack.enter_context(closing(Gateway(settings, data_dir.resolve())))
         networks = open_networks(settings, streams=analysis_workers())
+        gateway.recorder.spool_in(data_dir / "spool")
         gateway.watchdog.interrupt_all()
         pipeline = stack.enter_context(
             closing(LivePipeline(settings, networks, gateway.evidence_dir, gateway.recorder.submit))

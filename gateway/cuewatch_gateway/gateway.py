@@ -1,7 +1,7 @@
 """The gateway's parts, wired together."""
 
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from cuewatch_core.evidence_store import EvidenceFolder, EvidenceStore
@@ -13,6 +13,7 @@ from cuewatch_gateway.hub import Hub
 from cuewatch_gateway.ports import Analyst, CameraControl
 from cuewatch_gateway.recorder import Recorder
 from cuewatch_gateway.retention import Retention
+from cuewatch_gateway.self_check import SelfCheck
 from cuewatch_gateway.store.cameras import mirror_file
 from cuewatch_gateway.store.database import Database, database_address
 from cuewatch_gateway.store.first_start import check_not_lost
@@ -33,7 +34,9 @@ class Gateway:
     def __init__(self, settings: Settings, data_dir: Path, bucket: EvidenceStore | None = None) -> None:
         self.settings = settings
         self.evidence_dir = data_dir / "evidence"
-        self.evidence_dir.mkdir(mode=0o700, exist_ok=True)
+        # The self-check reports a folder that cannot be made, and cameras are watched meanwhile.
+        with suppress(OSError):
+            self.evidence_dir.mkdir(mode=0o700, exist_ok=True)
         self.evidence = bucket or EvidenceFolder(self.evidence_dir)
         self.database = Database(database_address(settings.gateway, data_dir))
         with ExitStack() as on_refusal, self.database.explained():
@@ -51,6 +54,7 @@ class Gateway:
         self.recorder = Recorder(self.database, self.alerts, self.evidence)
         self.watchdog = Watchdog(self.database)
         self.retention = Retention(settings.gateway.retention, self.database, self.evidence)
+        self.self_check = SelfCheck(self.database, self.retention)
         self.hub = Hub(self.database)
         self._running = ExitStack()
         self._running.callback(self.database.close)
@@ -66,6 +70,8 @@ class Gateway:
             self.hub.worker,
             self.camera_sync,
             Worker("watchdog", lambda: self.watchdog.check(time.time()), 5),
+            Worker("evidence-check", self.retention.check_store, self.evidence.check_every_s),
+            Worker("self-check", lambda: self.self_check.run(time.time()), 2),
             Worker("evidence-retention", self._sweep_evidence, self.evidence.sweep_every_s),
             Worker("record-retention", lambda: self.retention.sweep_records(time.time()), 300),
         ):

@@ -108,7 +108,7 @@ class Cameras:
         self.watched[camera_id] = SimpleNamespace(source=source, rules=rules, site=site, small=analysis_source)
 
     def remove(self, camera_id):
-        del self.watched[camera_id]
+        self.watched.pop(camera_id, None)
 
     def picture(self, camera_id, at_s=None):
         return self.pictures.get(camera_id)

@@ -22,7 +22,7 @@ from cuewatch_core.errors import CuewatchError, SettingsError
 from cuewatch_core.evidence_store import EvidenceBucket
 from cuewatch_core.settings import Settings
 from cuewatch_services.discriminator.service import DiscriminatorService
-from cuewatch_services.pipeline.wiring import REPORTING_SERVICES, SERVICE_NAMES, build_service
+from cuewatch_services.pipeline.wiring import REPORTING_SERVICES, SERVICE_NAMES, supervised_service
 
 SERVICES = ("ingest", *SERVICE_NAMES, "gateway")
 _MIN_KEY_LENGTH = 16
@@ -87,7 +87,7 @@ def _analysis(name: str, settings: Settings, data_dir: Path, stop: threading.Eve
         judge = DiscriminatorService(REPORTING_SERVICES, networks, cluster_fusion(settings, networks))
         topic, role = CUES, partial(Judging, service=judge)
     else:
-        service = patiently(partial(build_service, name, settings, networks), stop)
+        service = patiently(partial(supervised_service, name, settings, networks), stop)
         topic, role = input_of(service), partial(Perception, service=service)
     with grpc_server(name, settings, networks):
         _take_part(name, [topic], role, settings, stop)

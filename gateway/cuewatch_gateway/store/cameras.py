@@ -39,12 +39,6 @@ def announce_camera(session: Session, row: CameraRow, change: str) -> None:
     )
 
 
-def change_status(session: Session, row: CameraRow, status: str) -> None:
-    if status != row.status:
-        row.status, row.status_since_s = status, time.time()
-        announce_camera(session, row, "status")
-
-
 def announce_site(session: Session, row: SiteRow, change: str = "changed") -> None:
     events.publish(session, "site", row.id, {"id": row.id, "change": change})
 
