@@ -17,6 +17,7 @@ import av
 from rich.progress import track
 
 from cuewatch_core.pictures import fitted_wh
+from cuewatch_services.ingest.decoding import Decoder
 from cuewatch_services.ingest.opening import open_video
 
 ADDRESS = "https://raw.githubusercontent.com/{repository}/{commit}/{file}"
@@ -24,15 +25,15 @@ LONGEST_SIDE, FPS = 640, 15
 
 
 def shrink(source: Path, target: Path, start_s: float, duration_s: float) -> None:
-    with open_video(str(source)) as (original, stream), av.open(target, "w", format="mp4") as output:
-        fps = stream.average_rate or stream.guessed_rate
+    with open_video(str(source)) as original, av.open(target, "w", format="mp4") as output:
+        fps = original.codec.fps
         every = max(1, round(fps / FPS))
         rate = Fraction(fps / every).limit_denominator(1001)
         encoder = output.add_stream("libx264", rate, options={"preset": "veryfast", "crf": "23"})
-        size_wh = stream.codec_context.width, stream.codec_context.height
-        width, height = (side & ~1 for side in fitted_wh(size_wh, LONGEST_SIDE))
+        width, height = (side & ~1 for side in fitted_wh(original.codec.size_wh, LONGEST_SIDE))
         encoder.codec_context.width, encoder.codec_context.height = width, height
-        frames = islice(original.decode(stream), round(start_s * fps), round((start_s + duration_s) * fps), every)
+        decoded = (picture.decoded for picture in Decoder(original, 0.0, live=False).pictures())
+        frames = islice(decoded, round(start_s * fps), round((start_s + duration_s) * fps), every)
         for frame in frames:
             planes = frame.reformat(width, height, "yuv420p", interpolation="AREA").to_ndarray()
             output.mux(encoder.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))

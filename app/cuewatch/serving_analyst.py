@@ -21,7 +21,7 @@ import numpy as np
 from cuewatch.runtime import open_networks
 from cuewatch_core.errors import CuewatchError, InputError
 from cuewatch_core.results import ScanResult
-from cuewatch_core.settings import Settings
+from cuewatch_core.settings import Rules, Settings
 from cuewatch_services.detector.finder import ObjectFinder
 from cuewatch_services.ingest.probe import Probe, probe
 from cuewatch_services.pipeline.scanner import Scanner
@@ -63,8 +63,8 @@ class BackgroundAnalyst:
         self._process: BaseProcess | None = None
         self._waits_until_s = 0.0
 
-    def probe(self, source: str) -> Probe:
-        return probe(source)
+    def probe(self, source: str, rules: Rules) -> Probe:
+        return probe(source, rules)
 
     def scan(self, path: Path) -> ScanResult:
         return self._run(_scan, path)

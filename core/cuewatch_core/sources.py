@@ -4,19 +4,23 @@ import os
 import re
 from urllib.parse import quote, unquote
 
-STREAM_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps")
+STREAM_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https")
 WEBCAM_PREFIX = "webcam:"
 
 # The login runs to the last "@", because people paste passwords that hold "@", "/", "#" or "?".
 _LOGIN = re.compile(r"^(?P<scheme>[a-z][a-z0-9+.-]*://)(?P<user>[^:/]*)(?::(?P<password>.*))?@", re.I | re.S)
 # Looser, because an address that was mistyped still holds its password.
 _ANY_LOGIN = re.compile(r"^(\s*[a-z][a-z0-9+.-]*:?[/\\]{2})?.*@", re.I | re.S)
-_SECRET_PARAMETER = re.compile(r"((?:pass(?:word|wd)?|pwd|token|secret|key)=)[^&\s]*", re.I)
+_SECRET_PARAMETER = re.compile(r"((?:pas(?:s|sword|swd)?|pwd?|psw|token|secret|key|auth)=)[^&\s]*", re.I)
 
 
 def is_stream(source: str) -> bool:
     scheme, separator, _ = source.partition("://")
     return bool(separator) and scheme.lower() in STREAM_SCHEMES
+
+
+def is_http(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
 
 
 def is_webcam(source: str) -> bool:

@@ -16,7 +16,7 @@ class CameraControl(Protocol):
     def remove(self, camera_id: str) -> None: ...
 
     def picture(self, camera_id: str, at_s: float | None = None) -> bytes | None:
-        """The JPEG that the risk of time `at_s` was judged on, if it is still at hand. Otherwise the current one."""
+        """The current JPEG, or the one that the risk of time `at_s` was judged on. None if that is not at hand."""
 
     def failure(self, camera_id: str) -> str | None:
         """Why the camera is not connected, without its password."""
@@ -38,7 +38,7 @@ class Probe(Protocol):
 class Analyst(Protocol):
     """Work done on request. Each method raises `InputError`, free of passwords, for what it cannot read."""
 
-    def probe(self, source: str) -> Probe: ...
+    def probe(self, source: str, rules: Rules) -> Probe: ...
 
     def scan(self, path: Path) -> ScanResult: ...
 

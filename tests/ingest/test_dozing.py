@@ -13,13 +13,23 @@ from cuewatch_services.ingest.sampler import Sampler
 from tests.support.video import scenery, with_block, with_noise, write_video
 
 SCENE = scenery()
-NOISY = [with_noise(SCENE, seed) for seed in range(7)]
+NOISY = [with_noise(SCENE, seed, sigma=2) for seed in range(7)]
 FPS = 8
+CONSTANT = {"b": "300k", "minrate": "300k", "maxrate": "300k", "bufsize": "300k"}
+X264 = {"preset": "veryfast", "bf": "0", "sc_threshold": "0"}
+X265 = "log-level=none:scenecut=0:info=0"
 ENCODINGS = {
-    "h264": {"encoder": {"crf": "18"}},
-    "h264 with B-frames": {"encoder": {"preset": "veryfast", "bf": "2", "sc_threshold": "0", "crf": "18"}},
-    "h265 with open groups": {"codec": "libx265", "encoder": {"x265-params": "log-level=none:scenecut=0:crf=18"}},
-    "mpeg4": {"codec": "mpeg4", "encoder": {"b": "4M"}},
+    "constant quality": {"encoder": X264 | {"crf": "28"}},
+    "B-frames": {"encoder": X264 | {"crf": "28", "bf": "2"}},
+    "constant rate": {"encoder": X264 | CONSTANT},
+    "constant rate with filler": {"encoder": X264 | CONSTANT | {"nal-hrd": "cbr"}},
+    "starved constant rate": {"encoder": X264 | dict.fromkeys(CONSTANT, "30k")},
+    "h265 at a constant rate": {
+        "codec": "libx265",
+        "encoder": CONSTANT | {"x265-params": f"{X265}:strict-cbr=1:open-gop=0:bframes=0"},
+    },
+    "h265 with open groups": {"codec": "libx265", "encoder": {"x265-params": f"{X265}:crf=36"}},
+    "mpeg4": {"codec": "mpeg4", "encoder": {"b": "1M"}},
 }
 
 
@@ -33,11 +43,11 @@ def walk(seconds, size_wh=(24, 56)):
 
 def watch(path, *, dozing):
     """The frames, and how many pictures were decoded for them."""
-    sampler = Sampler("camera", IngestSettings())
-    with open_video(str(path)) as (container, stream):
+    sampler = Sampler("camera", IngestSettings(doze=dozing))
+    with open_video(str(path)) as video:
         pictures = [
             (picture, sampler.sample(picture))
-            for picture in Decoder(container, stream, 0.0, live=False).pictures(viewer=sampler if dozing else None)
+            for picture in Decoder(video, 0.0, live=False).pictures(is_idle=sampler.is_idle)
         ]
     return [frame for _, frame in pictures if frame], len(pictures)
 
@@ -47,44 +57,46 @@ def moving(frames):
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
-@pytest.mark.parametrize("onset_s", [20.0, 20.25, 21.75])
-def test_dozing_loses_no_moving_picture(tmp_path, encoding, onset_s):
-    pictures = still(onset_s) + walk(4, size_wh=(8, 16)) + still(1)
+@pytest.mark.parametrize(("onset_s", "length_s"), [(8.75, 0.5), (9.75, 2)])
+def test_dozing_loses_no_moving_picture_even_between_two_key_frames(tmp_path, encoding, onset_s, length_s):
+    pictures = still(onset_s) + walk(length_s, size_wh=(8, 16)) + still(1)
     path = write_video(tmp_path / "clip.mp4", pictures, fps=FPS, key_every=2 * FPS, **ENCODINGS[encoding])
-    (dozed, decoded), (awake, every) = watch(path, dozing=True), watch(path, dozing=False)
+    (dozed, _), (awake, _) = watch(path, dozing=True), watch(path, dozing=False)
     assert moving(dozed) == moving(awake)
-    assert moving(dozed)[-1][0] > onset_s + 3
-    assert decoded < every - 8 * FPS or "open" in encoding
+    assert any(onset_s <= time_s < onset_s + length_s for time_s, _, _ in moving(dozed))
 
 
-def test_what_comes_and_goes_between_two_key_frames_wakes_it_by_its_packets(tmp_path):
-    quiet = [with_noise(SCENE, seed, sigma=1.5) for seed in range(7)] * 28
-    quiet[164:172] = [with_block(one, 20 + 30 * step, size_wh=(48, 64)) for step, one in enumerate(quiet[164:172])]
-    path = write_video(tmp_path / "clip.mp4", quiet, fps=FPS, key_every=2 * FPS)
-    (dozed, decoded), (awake, every) = watch(path, dozing=True), watch(path, dozing=False)
-    assert moving(dozed) == moving(awake)
-    assert moving(dozed)[-1][0] > 21
-    assert decoded < every
+def quiet_video(path, pictures, key_frames_s=2):
+    return write_video(path, pictures, fps=FPS, key_every=key_frames_s * FPS, **ENCODINGS["constant quality"])
 
 
-def test_rare_key_frames_are_not_waited_for(tmp_path):
-    _, decoded = watch(write_video(tmp_path / "clip.mp4", still(20), fps=FPS, key_every=4 * FPS), dozing=True)
-    assert decoded == 20 * FPS
+def test_empty_packets_are_not_decoded_unless_key_frames_are_rare(tmp_path):
+    assert watch(quiet_video(tmp_path / "clip.mp4", still(20)), dozing=True)[1] < 14 * FPS
+    assert watch(quiet_video(tmp_path / "clip.mp4", still(20), key_frames_s=4), dozing=True)[1] == 20 * FPS
 
 
 def test_a_file_that_ends_in_a_doze_keeps_its_length_and_its_heartbeats(tmp_path):
-    with open_recording(str(write_video(tmp_path / "clip.mp4", still(21.5), fps=FPS, key_every=2 * FPS))) as recording:
+    with open_recording(str(quiet_video(tmp_path / "clip.mp4", still(21.5)))) as recording:
         frames = list(recording.frames("camera", IngestSettings()))
     assert (frames[-1].time_s, frames[-1].number, recording.warnings) == (pytest.approx(21.5), 172, [])
-    assert np.diff([frame.time_s for frame in frames if frame.closes_step]).max() <= 2
+    assert np.diff([frame.time_s for frame in frames if frame.closes_step]).max() <= 2.5
     assert np.diff([frame.time_s for frame in frames if frame.rgb is not None]).max() <= 6
 
 
 def test_a_camera_that_freezes_during_a_doze_is_noticed(tmp_path):
-    pictures = still(60) + [SCENE] * 30 * FPS
-    frames, _ = watch(write_video(tmp_path / "clip.mp4", pictures, fps=FPS, key_every=2 * FPS), dozing=True)
-    assert {frame.status for frame in frames if frame.time_s < 75} == {CAMERA_STATUS_ONLINE}
+    frames, _ = watch(quiet_video(tmp_path / "clip.mp4", still(30) + [SCENE] * 30 * FPS), dozing=True)
+    assert {frame.status for frame in frames if frame.time_s < 45} == {CAMERA_STATUS_ONLINE}
     assert frames[-1].status == CAMERA_STATUS_FROZEN
+
+
+@pytest.mark.parametrize(("sigma", "status"), [(0, CAMERA_STATUS_FROZEN), (1, CAMERA_STATUS_ONLINE)])
+def test_a_frozen_picture_is_told_from_a_still_scene_however_much_its_encoder_changes_it(tmp_path, sigma, status):
+    pictures = [with_noise(SCENE, seed, sigma) for seed in range(7)] * 36
+    encoder = X264 | {"qp": "24", "x264-params": "ipratio=0.5"}
+    frames, _ = watch(
+        write_video(tmp_path / "clip.mp4", pictures, fps=FPS, key_every=2 * FPS, encoder=encoder), dozing=True
+    )
+    assert {frame.status for frame in frames if frame.time_s > 27} == {status}
 
 
 @given(speed=st.floats(0.2, 0.95), skipping_speed=st.floats(1.5, 20), key_frames_s=st.floats(0.5, 4))

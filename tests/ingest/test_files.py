@@ -3,10 +3,12 @@
 import av
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
 from cuewatch_core.errors import InputError
+from cuewatch_core.pictures import to_jpeg
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_services.ingest.clips import write_clip
 from cuewatch_services.ingest.recording import open_recording
@@ -16,9 +18,9 @@ from tests.support.video import read_pictures, scenery, with_block, write_video
 PICTURES = [with_block(scenery(), 10 + 8 * step) for step in range(30)]
 
 
-def read(path, tape=None):
+def read(path, tape=None, rotate=0):
     with open_recording(str(path)) as recording:
-        return list(recording.frames("camera", IngestSettings(), tape=tape)), recording.warnings
+        return list(recording.frames("camera", IngestSettings(), tape=tape, rotate=rotate)), recording.warnings
 
 
 def difference(rgb, expected):
@@ -94,7 +96,7 @@ def test_a_cut_file_is_read_as_far_as_it_goes_and_says_so(tmp_path, name, option
     assert "cut short" in warnings[0]
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "bmp", "tiff"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "bmp", "tiff", "avif"])
 def test_a_picture_is_one_still_frame(tmp_path, suffix):
     Image.fromarray(PICTURES[0]).save(tmp_path / f"photo.{suffix}")
     (frame,), warnings = read(tmp_path / f"photo.{suffix}")
@@ -108,6 +110,50 @@ def test_a_photo_is_turned_upright_by_its_exif_tag(tmp_path):
     Image.fromarray(np.rot90(PICTURES[0])).save(tmp_path / "photo.jpg", exif=exif)
     (frame,), _ = read(tmp_path / "photo.jpg")
     assert difference(frame.rgb, PICTURES[0]) < 30
+
+
+@pytest.mark.parametrize(("rotate", "tag"), [(90, 0), (180, 0), (270, 0), (90, -90)])
+def test_rotate_turns_pictures_and_clips_clockwise_on_top_of_the_files_own_tag(tmp_path, rotate, tag):
+    turned, tape = [np.rot90(picture, (rotate - tag) // 90) for picture in PICTURES[:3]], Tape()
+    frames, _ = read(write_video(tmp_path / "turned.mp4", turned, rotation=tag), tape, rotate)
+    write_clip(tape.between(0, 1), 0, 1, tape.quarter_turns, tmp_path / "clip.mp4")
+    for frame in (frames[0], read(tmp_path / "clip.mp4")[0][0]):
+        assert (frame.source_wh, difference(frame.rgb, PICTURES[0]) < 30) == ((320, 240), True)
+
+
+def with_appended(path, photo, appendix):
+    photo.save(path, "jpeg")
+    path.write_bytes(path.read_bytes() + appendix)
+
+
+def tiled_and_turned(path, photo):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    heif = pillow_heif.from_pillow(photo.transpose(Image.Transpose.ROTATE_90))
+    heif.save(path, exif=exif.tobytes(), tile_size=128, quality=80, enc_params={"preset": "ultrafast"})
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda path, photo: photo.save(path, "mpo", save_all=True, append_images=[photo.resize((80, 60))]),
+        lambda path, photo: photo.save(path, "mpo", save_all=True, append_images=[photo.rotate(180)]),
+        lambda path, photo: with_appended(path, photo, to_jpeg(PICTURES[9][:60, :80])),
+        lambda path, photo: with_appended(path, photo, write_video(path.with_suffix(".mp4"), PICTURES).read_bytes()),
+        tiled_and_turned,
+    ],
+    ids=["preview", "stereo", "unlisted preview", "motion photo", "tiled HEIC"],
+)
+def test_a_photo_is_its_main_picture_whatever_else_the_file_holds(tmp_path, save):
+    save(tmp_path / "photo", Image.fromarray(PICTURES[0]))
+    (frame,), warnings = read(tmp_path / "photo")
+    assert (frame.still, frame.source_wh, warnings) == (True, (320, 240), [])
+    assert difference(frame.rgb, PICTURES[0]) < 30
+
+
+def test_jpegs_in_a_row_are_a_video(tmp_path):
+    (tmp_path / "camera.mjpeg").write_bytes(b"".join(map(to_jpeg, PICTURES)))
+    assert read(tmp_path / "camera.mjpeg")[0][-1].number == 30
 
 
 def sound_only(path):
@@ -125,13 +171,17 @@ def sound_only(path):
         (lambda path: path.touch(), "empty"),
         (lambda path: path.write_text("minutes of the meeting\n" * 99), "not a video"),
         (sound_only, "no video"),
+        (lambda path: path.write_bytes(b"\0\0\0\x10ftypheic" + bytes(99)), "HEIC or AVIF picture is damaged"),
         (lambda path: path.write_bytes(write_video(path, PICTURES).read_bytes()[:9000]), "cut off"),
         (lambda path: path.write_text("ffconcat version 1.0\nfile other.ts\n"), "playlists are not followed"),
         (
             lambda path: path.write_text("#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\nother.ts\n#EXT-X-ENDLIST\n"),
             "playlists are not followed",
         ),
-        (lambda path: Image.new("1", (9000, 9000)).save(path, "png"), "67,108,864 pixels"),
+        (
+            lambda path: Image.new("1", (9000, 9000)).save(path, "png"),
+            "9000x9000 is over the limit of 67,108,864 pixels",
+        ),
     ],
 )
 def test_an_unreadable_file_is_named_with_the_cause(tmp_path, make, cause):

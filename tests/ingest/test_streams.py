@@ -1,9 +1,10 @@
 """Connecting to cameras."""
 
 import base64
+import hashlib
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import islice, pairwise
 from time import monotonic
 
 import pytest
@@ -11,10 +12,14 @@ import pytest
 from cuewatch_core.errors import InputError
 from cuewatch_core.settings import load_settings
 from cuewatch_core.settings.analysis import IngestSettings
+from cuewatch_services.ingest.decoding import Decoder
 from cuewatch_services.ingest.feed import Feed
+from cuewatch_services.ingest.opening import open_video
 from cuewatch_services.ingest.probe import probe
+from cuewatch_services.ingest.video import IS_PYAV_18
+from tests.support.cameras import udp_camera
 from tests.support.rtsp import AWKWARD_LOGINS
-from tests.support.video import scenery, write_video
+from tests.support.video import scenery, with_block, write_video
 
 
 @pytest.fixture
@@ -40,6 +45,7 @@ def test_a_password_with_colons_is_sent_whole(listener):
     with ThreadPoolExecutor(1) as pool:
         pool.submit(probe, f"rtsp://viewer::a@b:/#?%@127.0.0.1:{listener.getsockname()[1]}/live")
         with listener.accept()[0] as camera:
+            listener.close()
             camera.recv(4096)
             camera.sendall(challenge)
             assert b"Basic " + base64.b64encode(b"viewer::a@b:/#?%") + b"\r\n" in camera.recv(4096)
@@ -49,6 +55,7 @@ def test_another_kind_of_server_is_told_from_a_silent_camera(listener):
     with ThreadPoolExecutor(1) as pool:
         probing = pool.submit(probe, f"rtsp://127.0.0.1:{listener.getsockname()[1]}/live")
         with listener.accept()[0] as server:
+            listener.close()
             server.recv(4096)
             server.sendall(b"SSH-2.0-server\r\n\r\n")
     with pytest.raises(InputError, match="check the port"):
@@ -60,12 +67,40 @@ def test_a_camera_that_hangs_up_is_called_less_and_less_often(listener):
     feed = Feed("yard", source, IngestSettings(), lambda frame: None)
     feed.start()
     for _ in range(4):
-        with listener.accept()[0]:
-            called_s.append(monotonic())
+        # Once for TCP, and once for UDP.
+        listener.accept()[0].close()
+        called_s.append(monotonic())
+        listener.accept()[0].close()
     feed.stop()
     assert all(
         later - earlier >= least for (earlier, later), least in zip(pairwise(called_s), (0.5, 1, 2), strict=True)
     )
+
+
+@pytest.mark.parametrize("refusal", [461, 400, 200])
+def test_a_camera_with_only_udp_connects_and_lost_packets_cost_only_pictures(tmp_path, refusal):
+    video = write_video(tmp_path / "walk.ts", [with_block(scenery(), 10 + 3 * step) for step in range(90)])
+    camera = udp_camera(video, refusal=refusal, is_lost=lambda number: number > 30 and number % 11 == 0)
+    with camera as url, open_video(url) as opened:
+        times_s = [picture.time_s for picture in islice(Decoder(opened, 0.0, live=False).pictures(), 60)]
+    assert len(times_s) == 60
+    assert times_s[-1] > 6
+
+
+def test_a_sha_256_digest_login_is_answered_or_the_error_says_what_it_needs(listener):
+    def sha256(text):
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    url, requests = f"rtsp://127.0.0.1:{listener.getsockname()[1]}/live", []
+    challenge = 'WWW-Authenticate: Digest realm="camera", nonce="abc", algorithm=SHA-256'
+    with ThreadPoolExecutor(1) as pool:
+        probing = pool.submit(probe, url.replace("//", "//viewer:secret@"))
+        with listener.accept()[0] as camera:
+            while request := camera.recv(4096).decode():
+                requests.append(request)
+                camera.sendall(f"RTSP/1.0 401 Unauthorized\r\nCSeq: {len(requests)}\r\n{challenge}\r\n\r\n".encode())
+    expected = sha256(f"{sha256('viewer:camera:secret')}:abc:{sha256(f'OPTIONS:{url}')}")
+    assert (expected in requests[-1], "Python 3.12" in str(probing.exception())) == (not IS_PYAV_18, IS_PYAV_18)
 
 
 @pytest.mark.slow

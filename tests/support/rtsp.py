@@ -42,7 +42,8 @@ def _hashed(password):
 class RtspServer:
     """Anyone may read any path but `locked`, which needs USER and PASSWORD, or one of AWKWARD_LOGINS."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, settings=None):
+        self._settings = settings or {}
         self.port, self.rtmp_port = free_port(), free_port()
         self._folder = folder
 
@@ -64,6 +65,7 @@ class RtspServer:
                 ),
             ],
             "paths": {"all_others": {}},
+            **self._settings,
         }
         (self._folder / "mediamtx.yml").write_text(json.dumps(config))
         with (self._folder / "log").open("w") as log:

@@ -44,7 +44,7 @@ def read_cues(
         copy.flush()
         try:
             with open_recording(copy.name) as recording:
-                for frame in recording.frames(_CAMERA_ID, settings.ingest):
+                for frame in recording.frames(_CAMERA_ID, settings.ingest, rotate=rules.rotate):
                     if max(frame.time_s, recording.stated_duration_s or 0) > MAX_CLIP_S:
                         raise InputError(f"media: longer than {MAX_CLIP_S} s")
                     if not is_wanted():

@@ -17,7 +17,7 @@ def register(app: typer.Typer) -> None:
 def scan(
     paths: Annotated[
         list[str],
-        typer.Argument(metavar="PATH...", help="Videos, pictures, folders, rtsp:// or rtmp:// addresses, or webcam:0."),
+        typer.Argument(metavar="PATH...", help="Videos, pictures, folders, rtsp, rtmp or http addresses, or webcam:0."),
     ],
     config: ConfigOption = None,
     out: Annotated[

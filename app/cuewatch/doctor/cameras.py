@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from cuewatch.doctor.finding import Finding
 from cuewatch_core.errors import InputError
-from cuewatch_core.settings import Settings
+from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.sources import redacted
 from cuewatch_services.ingest.probe import probe
 
@@ -19,11 +19,12 @@ class Source:
     camera_id: str
     address: str = field(repr=False)
     set_where: str
+    rules: Rules = field(default_factory=Rules)
 
 
 def configured_cameras(settings: Settings) -> list[Source]:
     return [
-        Source(camera.id, source.get_secret_value(), "in the settings file")
+        Source(camera.id, source.get_secret_value(), "in the settings file", settings.rules_for(camera))
         for camera in settings.cameras
         for source in (camera.source, camera.analysis_source)
         if source
@@ -38,7 +39,7 @@ def check_cameras(sources: Sequence[Source]) -> Iterator[Finding]:
 def _check(source: Source) -> Finding:
     subject = f"camera {source.camera_id}"
     try:
-        found = probe(source.address)
+        found = probe(source.address, source.rules)
     except InputError as error:
         return Finding.failed(subject, str(error), f"Its source is set {source.set_where}.")
     return Finding(subject, f"{redacted(source.address)} sends {found.codec} at {found.width}x{found.height}")

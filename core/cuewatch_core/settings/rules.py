@@ -1,11 +1,12 @@
 """What to watch for on a camera: the part of the settings that inherits from defaults to site to camera."""
 
 import math
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from cuewatch_core.cues import CueName
 from cuewatch_core.settings.base import Fraction, Section
@@ -62,13 +63,36 @@ class Tls(Section):
     """How an `rtsps://`, `rtmps://` or `https://` camera is recognised. By default, by the system's authorities."""
 
     ca_file: Path | None = None
+    """A PEM file of the authorities to trust instead. The certificate must still name the address's host."""
     fingerprint: str | None = None
+    """The SHA-256 of the one certificate to trust, whatever its issuer, names and dates."""
+
+    @field_validator("fingerprint")
+    @classmethod
+    def _as_openssl_prints_it(cls, fingerprint: str | None) -> str | None:
+        if fingerprint is None:
+            return None
+        digits = re.sub(r"^sha-?256( fingerprint)?[=:]|[:\s]", "", fingerprint.strip().lower())
+        if not re.fullmatch(r"[0-9a-f]{64}", digits):
+            raise ValueError("expected the certificate's SHA-256: 64 hex digits, with or without colons")
+        return bytes.fromhex(digits).hex(":").upper()
+
+    @model_validator(mode="after")
+    def _is_one_way(self) -> Self:
+        if self.ca_file and self.fingerprint:
+            raise ValueError("set `ca_file` or `fingerprint`, not both")
+        return self
+
+
+# The settings file gives numbers as text.
+_FromText = BeforeValidator(lambda value: int(value) if isinstance(value, str) and value.isdecimal() else value)
+Rotation = Annotated[Literal[0, 90, 180, 270], _FromText]
 
 
 class Rules(Section):
     timezone: TimeZone = "UTC"
     """The clock that `active` hours are read on."""
-    rotate: Literal[0, 90, 180, 270] = 0
+    rotate: Rotation = 0
     """Degrees clockwise that turn the camera's picture upright."""
     tls: Tls = Tls()
     zones: tuple[Zone, ...] = Field(default=(), max_length=64)
@@ -87,7 +111,7 @@ class Rules(Section):
         return [zone for zone in self.zones if zone.rule == rule and is_active(zone.active, unix_s, self.timezone)]
 
     def overridden_by(self, child: "Rules") -> "Rules":
-        """Mappings merge key by key; anything else that the child sets, a list included, replaces ours."""
+        """`cues` merges key by key; anything else that the child sets, a list included, replaces ours."""
         ours, theirs = (
             rules.model_dump(include=set(Rules.model_fields), exclude_unset=True) for rules in (self, child)
         )

@@ -7,11 +7,16 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException
 from pydantic import Field, SecretStr
 
-from cuewatch_core.settings.base import Section
+from cuewatch_core.settings import Rules
+from cuewatch_core.settings.base import Identifier, Section
+from cuewatch_core.settings.root import DEFAULT_SITE
+from cuewatch_core.settings.rules import Rotation, Tls
 from cuewatch_core.sources import STREAM_SCHEMES, is_stream, redacted
 from cuewatch_gateway.api.access import Admin, Gate
 from cuewatch_gateway.api.limits import Slots
 from cuewatch_gateway.store import audit
+from cuewatch_gateway.store.cameras import site_rules
+from cuewatch_gateway.store.tables import SiteRow
 from cuewatch_gateway.views import View
 
 router = APIRouter(tags=["cameras"])
@@ -47,6 +52,10 @@ def _file_within(folder: Path, name: str) -> Path | None:
 
 class ProbeRequest(Section):
     source: SecretStr = Field(examples=[EXAMPLE_SOURCE])
+    site: Identifier = DEFAULT_SITE
+    """`tls` and `rotate` are inherited from it, as a camera's are."""
+    tls: Tls = Tls()
+    rotate: Rotation = 0
 
 
 class ProbeView(View):
@@ -63,7 +72,10 @@ def test_source(gateway: Gate, caller: Admin, body: ProbeRequest) -> ProbeView:
     source = accepted_source(body.source, gateway.settings.gateway.media_dir).get_secret_value()
     with _probes.take():
         with gateway.database.write() as session:
+            site = session.get(SiteRow, body.site) if caller.sees(body.site) else None
+            inherited = site_rules(gateway.settings, site) if site else gateway.settings.defaults
             audit.record(session, caller, "source.test", redacted(source)[:500])
-        found = gateway.analyst.probe(source)
+        own = Rules(**body.model_dump(include={"tls", "rotate"}, exclude_unset=True))
+        found = gateway.analyst.probe(source, inherited.overridden_by(own))
     picture = f"data:image/jpeg;base64,{base64.b64encode(found.jpeg).decode()}"
     return ProbeView(width=found.width, height=found.height, codec=found.codec, picture=picture)

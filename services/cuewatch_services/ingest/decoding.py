@@ -1,21 +1,20 @@
 """Decodes a video stream into timed pictures."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Protocol
 
 import av
 import numpy as np
-from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from cuewatch_core.pictures import fitted_wh
 from cuewatch_services.ingest.clock import FrameClock
 from cuewatch_services.ingest.dozing import Decoded, Dozer
 from cuewatch_services.ingest.lag import Lag
-from cuewatch_services.ingest.tape import Codec, Tape
+from cuewatch_services.ingest.tape import Tape
+from cuewatch_services.ingest.video import Video
 
 _CAMERA_FORMATS = ("yuv420p", "yuvj420p")
 
@@ -28,10 +27,13 @@ class Picture:
     skipped: int = 0
     dropped: int = 0
     """As in `Decoded`."""
+    rotate: int = 0
+    """As in `Rules`. It comes on top of the source's own rotation tag."""
 
     @property
     def quarter_turns(self) -> int:
-        return round(self.decoded.rotation / 90) % 4
+        """Anticlockwise."""
+        return round((self.decoded.rotation - self.rotate) / 90) % 4
 
     @property
     def upright_wh(self) -> tuple[int, int]:
@@ -58,46 +60,32 @@ class Scaler:
         return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), picture.quarter_turns))
 
 
-class Viewer(Protocol):
-    """Whoever the pictures are for."""
-
-    def is_idle(self) -> bool: ...
-
-    def shows_change(self, frame: av.VideoFrame) -> bool: ...
-
-
 class Decoder:
-    def __init__(self, container: InputContainer, stream: av.VideoStream, start_s: float, *, live: bool) -> None:
-        self._container = container
-        self._stream = stream
-        self._codec = Codec.of(stream)
+    def __init__(self, video: Video, start_s: float, *, live: bool, rotate: int = 0) -> None:
+        self._video = video
+        self._codec = video.codec
+        self._rotate = rotate
         self._clock = FrameClock(start_s, self._codec.fps, live=live)
         self._lag = Lag() if live else None
         self.damaged_packets = 0
-        # Cameras are decoded side by side. FFmpeg would start a thread for each of the host's cores, for each of them.
-        stream.codec_context.thread_count = 1
 
-    def pictures(self, tape: Tape | None = None, viewer: Viewer | None = None) -> Iterator[Picture]:
-        """Skips what cannot be decoded, and what an idle viewer has no use for. An error in reading is raised."""
-        for decoded in self._frames(tape, viewer):
+    def pictures(self, tape: Tape | None = None, is_idle: Callable[[], bool] = lambda: False) -> Iterator[Picture]:
+        """Skips what cannot be decoded, and what shows nothing new while `is_idle`. An error in reading is raised."""
+        for decoded in self._frames(tape, is_idle):
             frame = decoded.frame
             time_s = self._clock.tick(self._codec.stamp_s(frame), decoded.skipped + decoded.dropped)
-            picture = Picture(time_s, self._clock.interval_s, frame, decoded.skipped, decoded.dropped)
+            picture = Picture(time_s, self._clock.interval_s, frame, decoded.skipped, decoded.dropped, self._rotate)
             if tape is not None and frame.key_frame:
                 tape.date_key_frame(frame.pts, time_s)
                 tape.quarter_turns = picture.quarter_turns
             yield picture
 
-    def _frames(self, tape: Tape | None, viewer: Viewer | None) -> Iterator[Decoded]:
-        if viewer is None or self._codec.timed_by_dts:
-            dozer = Dozer(self._decode, lambda: False, lambda frame: True)
-        else:
-            dozer = Dozer(self._decode, viewer.is_idle, viewer.shows_change)
+    def _frames(self, tape: Tape | None, is_idle: Callable[[], bool]) -> Iterator[Decoded]:
+        width, height = self._codec.size_wh
+        dozer = Dozer(self._decode, (lambda: False) if self._codec.timed_by_dts else is_idle, width * height)
         is_behind, dropped = False, 0
         try:
-            for packet in self._container.demux(self._stream):
-                if not packet.size:
-                    continue
+            for packet in self._video.packets:
                 if tape is not None:
                     tape.record(packet, self._codec, self._clock.now_s)
                 self.damaged_packets += packet.is_corrupt
@@ -119,7 +107,7 @@ class Decoder:
         return self._lag is not None and stamp_s is not None and self._lag.must_skip(stamp_s, time.monotonic())
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
-        context = self._stream.codec_context
+        context = self._video.decoder
         try:
             return context.decode(packet)
         except av.FFmpegError:

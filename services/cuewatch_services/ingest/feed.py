@@ -1,12 +1,12 @@
 """Turns one live camera into frames, and keeps its last minute on tape."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-import av
-from av.container import InputContainer
-
+from cuewatch_core.faults import NOT_RECORDING, OVERLOADED
 from cuewatch_core.messages import Frame
 from cuewatch_core.settings import Rules
 from cuewatch_core.settings.analysis import IngestSettings
@@ -15,10 +15,13 @@ from cuewatch_services.ingest.clock import FrameClock
 from cuewatch_services.ingest.connection import Connection
 from cuewatch_services.ingest.decoding import Decoder, Picture
 from cuewatch_services.ingest.sampler import Sampler
-from cuewatch_services.ingest.tape import Codec, Tape
+from cuewatch_services.ingest.tape import Tape
+from cuewatch_services.ingest.video import Video
 
 OFFLINE_AFTER_S = 6.0
 _MAX_BEHIND_S = 8.0
+# A decoder that is too slow catches up and falls behind by turns, and is overloaded throughout.
+_OVERLOADED_FOR_S = 10.0
 
 
 class Feed:
@@ -36,18 +39,23 @@ class Feed:
         """With an `analysis_source`, `source` is only taped, and never decoded unless there is an incident."""
         self.source, self.analysis_source = source, analysis_source
         self._rules = rules or Rules()
-        self.tape = Tape()
+        self._analysed_tape = Tape()
+        self.tape = Tape(spare=self._analysed_tape) if analysis_source else self._analysed_tape
         self.latest: Picture | None = None
         self.dropped = 0
         """Pictures that there was no time to decode."""
         self._send = send
         self._sampler = Sampler(camera_id, settings)
         self._heard_at = self._reported_at = time.monotonic()
+        self._dropped_s = -math.inf
+        self._taped_at = math.inf
+        """When the stream that is only taped last sent a packet. Until its first, its timeouts judge it."""
         self._stopped = threading.Event()
         self._lock = threading.Lock()
-        self._connections = [Connection(camera_id, analysis_source or source, self._analyse, self._stopped)]
+        tls = self._rules.tls
+        self._connections = [Connection(camera_id, analysis_source or source, tls, self._analyse, self._stopped)]
         if analysis_source:
-            self._connections.append(Connection(camera_id, source, self._tape_only, self._stopped))
+            self._connections.append(Connection(camera_id, source, tls, self._tape_only, self._stopped))
 
     @property
     def failure(self) -> str | None:
@@ -83,26 +91,33 @@ class Feed:
         for connection in self._connections:
             connection.join(timeout_s)
 
-    def _analyse(self, container: InputContainer, stream: av.VideoStream) -> Iterator[None]:
+    def _analyse(self, video: Video) -> Iterator[None]:
         is_file = not is_live(self.analysis_source or self.source)
-        decoder = Decoder(container, stream, max(time.time(), self._sampler.latest_s + 1e-3), live=True)
-        for picture in decoder.pictures(None if self.analysis_source else self.tape, self._sampler):
+        start_s = max(time.time(), self._sampler.latest_s + 1e-3)
+        decoder = Decoder(video, start_s, live=True, rotate=self._rules.rotate)
+        for picture in decoder.pictures(self._analysed_tape, self._sampler.is_idle):
             if is_file:
                 self._stopped.wait(picture.time_s + picture.interval_s - time.time())
             if not self._deliver(picture):
                 return
             yield
 
-    def _tape_only(self, container: InputContainer, stream: av.VideoStream) -> Iterator[None]:
-        codec = Codec.of(stream)
-        clock = FrameClock(time.time(), codec.fps, live=True)
-        for packet in container.demux(stream):
-            if packet.size:
-                time_s = clock.tick(codec.seconds(packet.dts))
-                if not is_live(self.source):
-                    self._stopped.wait(time_s - time.time())
-                self.tape.record(packet, codec, time_s)
-                yield
+    def _tape_only(self, video: Video) -> Iterator[None]:
+        clock = FrameClock(time.time(), video.codec.fps, live=True)
+        for packet in video.packets:
+            time_s = clock.tick(video.codec.seconds(packet.dts))
+            if not is_live(self.source):
+                self._stopped.wait(time_s - time.time())
+            self.tape.record(packet, video.codec, time_s)
+            self._taped_at = time.monotonic()
+            yield
+
+    def _faults(self, time_s: float) -> frozenset[str]:
+        is_lost = self.analysis_source is not None and (
+            self._connections[-1].failure is not None or time.monotonic() - self._taped_at > OFFLINE_AFTER_S
+        )
+        is_behind = time_s - self._dropped_s < _OVERLOADED_FOR_S
+        return frozenset(fault.name for fault, holds in ((NOT_RECORDING, is_lost), (OVERLOADED, is_behind)) if holds)
 
     def _deliver(self, picture: Picture) -> bool:
         with self._lock:
@@ -116,7 +131,11 @@ class Feed:
                 return False
             self._heard_at, self.latest = time.monotonic(), picture
             self._connections[0].failure = None
-            self.dropped += picture.dropped
+            self.tape.quarter_turns = picture.quarter_turns
+            if picture.dropped:
+                self.dropped += picture.dropped
+                self._dropped_s = picture.time_s
             if picture.time_s > self._sampler.latest_s and (frame := self._sampler.sample(picture)):
-                self._send(frame)
+                faults = self._faults(frame.time_s)
+                self._send(replace(frame, faults=faults) if faults else frame)
         return True

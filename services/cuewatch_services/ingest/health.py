@@ -1,5 +1,6 @@
 """Notices a camera that sends pictures but shows nothing: frozen, or covered."""
 
+import zlib
 from collections import deque
 
 import cv2
@@ -11,6 +12,8 @@ FROZEN_AFTER_S = 20.0
 COVERED_AFTER_S = 5.0
 # Encoding one picture again and again changes it this much at key frames, and not at all between them.
 _REENCODING_LEVELS = 3
+# Or it changes it by more, but each group of pictures is exactly the last, which a sensor's noise never allows.
+_RECURRENCE_S = 4.5
 _MIN_REPEATED_SHARE = 0.6
 _RECENT_SAMPLES = 16
 # A burnt-in clock stays visible on a covered lens, so a little detail is allowed.
@@ -20,15 +23,20 @@ _DETAIL_LEVELS = 3
 
 class PictureHealth:
     def __init__(self) -> None:
-        self._anchor = self._previous = np.zeros((0, 0), np.uint8)
+        self._recent: deque[tuple[float, int]] = deque()
+        """Times and checksums."""
+        self._anchor = np.zeros((0, 0), np.uint8)
         self._anchor_s = 0.0
         self._is_confirmed = False
         self._repeats: deque[bool] = deque(maxlen=_RECENT_SAMPLES)
         self._detail_seen_s: float | None = None
 
-    @property
-    def is_repeating(self) -> bool:
+    def _is_repeating(self) -> bool:
         return sum(self._repeats) >= _MIN_REPEATED_SHARE * len(self._repeats)
+
+    def count_repeats(self, samples: int) -> None:
+        """For pictures that were not decoded, because their packets were empty."""
+        self._repeats.extend([True] * samples)
 
     def status(self, grey: np.ndarray, time_s: float, *, moving: bool) -> CameraStatus:
         frozen = self._is_frozen(grey, time_s)
@@ -39,13 +47,18 @@ class PictureHealth:
         return CAMERA_STATUS_FROZEN if frozen else CAMERA_STATUS_ONLINE
 
     def _is_frozen(self, grey: np.ndarray, time_s: float) -> bool:
-        self._repeats.append(np.array_equal(grey, self._previous))
-        self._previous = grey
-        is_same = self._anchor.shape == grey.shape and cv2.norm(grey, self._anchor, cv2.NORM_INF) <= _REENCODING_LEVELS
+        checksum = zlib.crc32(grey.data)
+        self._repeats.append(bool(self._recent) and self._recent[-1][1] == checksum)
+        while self._recent and self._recent[0][0] < time_s - _RECURRENCE_S:
+            self._recent.popleft()
+        is_same = any(seen == checksum for _, seen in self._recent) or (
+            self._anchor.shape == grey.shape and cv2.norm(grey, self._anchor, cv2.NORM_INF) <= _REENCODING_LEVELS
+        )
+        self._recent.append((time_s, checksum))
         # After a key frame an encoder sharpens the picture for a while, so a lull in the repeats is allowed.
         if not is_same or not any(self._repeats):
             self._anchor, self._anchor_s, self._is_confirmed = grey, time_s, False
-        self._is_confirmed |= time_s - self._anchor_s >= FROZEN_AFTER_S and self.is_repeating
+        self._is_confirmed |= time_s - self._anchor_s >= FROZEN_AFTER_S and self._is_repeating()
         return self._is_confirmed
 
 

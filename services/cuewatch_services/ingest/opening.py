@@ -1,70 +1,93 @@
-"""Opens a file, stream or webcam with FFmpeg, and lets it open nothing else."""
+"""Opens a file, stream or webcam, and lets FFmpeg open nothing else."""
 
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import av
 from av.container import InputContainer
 from av.stream import Disposition
 
 from cuewatch_core.errors import InputError
-from cuewatch_core.sources import WEBCAM_PREFIX, is_stream, is_webcam, redacted, with_quoted_login
+from cuewatch_core.settings.rules import Tls
+from cuewatch_core.sources import STREAM_SCHEMES, WEBCAM_PREFIX, is_http, is_stream, is_webcam, redacted
+from cuewatch_services.ingest.http_camera import open_http
+from cuewatch_services.ingest.photos import header_of, is_heif, read_heif, without_previews
+from cuewatch_services.ingest.streams import open_stream
+from cuewatch_services.ingest.tape import Codec
+from cuewatch_services.ingest.video import (
+    ANY_TAGS,
+    FORBIDDEN,
+    MAX_PIXELS,
+    NO_ANSWER,
+    NOT_FOUND,
+    REFUSED,
+    WRONG_LOGIN,
+    UnreadableError,
+    Video,
+    check_size,
+)
 
-MAX_PIXELS = 8192 * 8192
-# Opening covers the handshake and the wait for a first key frame, which can be 10 s away.
-_OPEN_TIMEOUT_S = 15.0
-_ANSWER_TIMEOUT_S = 5.0
-# A stall takes twice this to be reported: at the first timeout FFmpeg hands over the picture that it was holding.
-_SILENCE_TIMEOUT_S = 4.0
 # Playlists and concat lists are left out: they name other files and hosts. Sound formats are in, to be told apart.
 _FILE_FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dhav,nut,ivf,yuv4mpegpipe,h264,hevc,m4v,mjpeg,mpjpeg,gif,"
     "apng,jpeg_pipe,png_pipe,webp_pipe,bmp_pipe,tiff_pipe,ppm_pipe,pgm_pipe,gif_pipe,wav,mp3,flac,aac"
 )
-_STREAM_OPTIONS = {
-    "rtsp_transport": "tcp",
-    "allowed_media_types": "video",
-    "protocol_whitelist": "rtsp,rtsps,rtmp,rtmps,rtp,tcp,tls,crypto",
-    "analyzeduration": "500000",
-    "max_pixels": str(MAX_PIXELS),
-}
-# PyAV 18, the last for Python 3.11, fails on a tag that is not UTF-8 unless told otherwise. PyAV 19 has no such option.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-_NO_ANSWER = "the camera did not answer in time; check that it is on, and the network between"
 _STREAM_CAUSES: dict[type[Exception], str] = {
-    av.error.HTTPUnauthorizedError: "the camera refused the user name or password; check both",
-    av.error.HTTPForbiddenError: "the camera does not let this user see the stream; give the user live view",
-    av.error.HTTPNotFoundError: "the camera has no stream at this path; its manual gives the right one",
-    av.error.ConnectionRefusedError: "the connection was refused; check the address and port",
-    av.error.ExitError: _NO_ANSWER,
-    av.error.TimeoutError: _NO_ANSWER,
+    av.error.HTTPUnauthorizedError: WRONG_LOGIN,
+    av.error.HTTPForbiddenError: FORBIDDEN,
+    av.error.HTTPNotFoundError: NOT_FOUND,
+    av.error.ConnectionRefusedError: REFUSED,
+    av.error.ExitError: NO_ANSWER,
+    av.error.TimeoutError: NO_ANSWER,
     av.error.InvalidDataError: "the answer was not a video stream; check the port, which for RTSP is usually 554",
 }
+_SYSTEM_TRUST = Tls()
 
 
-def cause_of(error: av.FFmpegError) -> str:
-    """Never `str(error)`, which repeats the URL with its password."""
-    return _STREAM_CAUSES.get(type(error), error.strerror or "it cannot be read")
+def named_error(source: str, error: Exception) -> InputError:
+    """Whatever went wrong with an input, in words fit to show. An error's own text can repeat a camera's password."""
+    if isinstance(error, UnreadableError):
+        cause = str(error)
+    elif isinstance(error, InputError):
+        return error
+    elif isinstance(error, av.FFmpegError):
+        cause = _STREAM_CAUSES.get(type(error)) if is_stream(source) else None
+        cause = cause or f"it cannot be read ({error.strerror})"
+    else:
+        detail = f": {error}" if redacted(source) == source and not is_stream(source) else ""
+        cause = f"it could not be analysed ({type(error).__name__}{detail})"
+    return InputError(f"{redacted(source)}: {cause}")
 
 
-def _open_stream(url: str) -> InputContainer:
-    scheme, _, rest = with_quoted_login(url).partition("://")
-    options = dict(_STREAM_OPTIONS)
-    if scheme.lower().startswith("rtsp"):
-        # To RTMP the same option means "listen for a publisher".
-        options["timeout"] = str(int(_ANSWER_TIMEOUT_S * 1e6))
-    timeout, started_s = (_OPEN_TIMEOUT_S, _SILENCE_TIMEOUT_S), time.monotonic()
-    try:
-        return av.open(f"{scheme.lower()}://{rest}", options=options, timeout=timeout, **_ANY_TAGS)
-    except av.error.InvalidDataError:
-        # RTSP reports no answer as a bad answer.
-        if time.monotonic() - started_s >= _ANSWER_TIMEOUT_S:
-            raise InputError(f"{redacted(url)}: {_NO_ANSWER}") from None
-        raise
+@contextmanager
+def open_video(source: str, tls: Tls = _SYSTEM_TRUST) -> Iterator[Video]:
+    """Raises InputError. So does reading within the block."""
+    with ExitStack() as stack:
+        try:
+            video = _open(source, tls, stack)
+        except Exception as error:
+            raise named_error(source, error) from None
+        video.decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        # Cameras are decoded side by side. FFmpeg would start a thread for each of the host's cores, for each of them.
+        video.decoder.thread_count = 1
+        try:
+            yield video
+        except (UnreadableError, av.FFmpegError) as error:
+            raise named_error(source, error) from None
+
+
+def _open(source: str, tls: Tls, stack: ExitStack) -> Video:
+    if is_http(source):
+        return stack.enter_context(open_http(source, tls))
+    if is_stream(source):
+        return _video_in(stack.enter_context(open_stream(source, tls, stack)))
+    if is_webcam(source):
+        return _video_in(stack.enter_context(_open_webcam(source)))
+    return _open_file(source, stack)
 
 
 def _open_webcam(source: str) -> InputContainer:
@@ -76,47 +99,62 @@ def _open_webcam(source: str) -> InputContainer:
     return av.open(f"/dev/video{device}" if device.isdigit() else device, format="v4l2")
 
 
-def _open_file(source: str, stack: ExitStack) -> InputContainer:
+def _open_file(source: str, stack: ExitStack) -> Video:
     if "://" in source:
-        raise InputError(f"{redacted(source)}: only rtsp://, rtsps://, rtmp:// and rtmps:// addresses can be watched")
+        raise UnreadableError(f"only {', '.join(f'{scheme}://' for scheme in STREAM_SCHEMES)} addresses can be watched")
     try:
         named = stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
-        if not named.peek(1):
-            raise InputError(f"{source}: the file is empty")
+        head = named.peek(1)
     except OSError as error:
         hint = "" if redacted(source) == source else "; a camera's address starts with rtsp://"
-        raise InputError(f"{redacted(source)}: {error.strerror}{hint}") from None
+        raise UnreadableError(f"{error.strerror}{hint}") from None
+    if not head:
+        raise UnreadableError("the file is empty")
+    if is_heif(head):
+        return read_heif(named, head)
     # Without a name FFmpeg goes by content, and finds no protocol or numbered sequence in what the user typed.
     nameless = stack.enter_context(open(named.fileno(), "rb", closefd=False))  # noqa: SIM115
     options = {"format_whitelist": _FILE_FORMATS, "protocol_whitelist": "none", "max_pixels": str(MAX_PIXELS)}
     try:
         nameless.seek(0)
-        return av.open(nameless, mode="r", options=options, **_ANY_TAGS)
+        # FFmpeg refuses a picture that is too large without telling its size.
+        if (header := header_of(nameless)) is not None:
+            check_size(*header.size)
+        nameless.seek(0)
+        container = stack.enter_context(av.open(nameless, mode="r", options=options, **ANY_TAGS))
     except (av.FFmpegError, OSError):
-        cause = "not a video or picture, or cut off before its index was written"
-        raise InputError(f"{source}: {cause} (playlists are not followed)") from None
+        cause = "not a video or picture, or cut off before its index was written (playlists are not followed)"
+        raise UnreadableError(cause) from None
+    video = _video_in(container)
+    return replace(video, packets=without_previews(video.packets)) if head.startswith(b"\xff\xd8") else video
 
 
-@contextmanager
-def open_video(source: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    name = redacted(source)
-    with ExitStack() as stack:
-        try:
-            if is_stream(source):
-                container = _open_stream(source)
-            else:
-                container = _open_webcam(source) if is_webcam(source) else _open_file(source, stack)
-        except av.FFmpegError as error:
-            raise InputError(f"{name}: {cause_of(error)}") from None
-        stack.enter_context(container)
-        streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
-        if not streams:
-            raise InputError(f"{name}: it holds no video")
-        stream = streams[0]
-        if stream.codec_context is None:
-            raise InputError(f"{name}: its video codec is not supported")
-        width, height = stream.codec_context.width, stream.codec_context.height
-        if width * height > MAX_PIXELS:
-            raise InputError(f"{name}: {width}x{height} is over the limit of {MAX_PIXELS:,} pixels")
-        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-        yield container, stream
+def _video_in(container: InputContainer) -> Video:
+    streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+    if not streams:
+        raise UnreadableError("it holds no video")
+    stream = streams[0]
+    if stream.codec_context is None:
+        raise UnreadableError("its video codec is not supported")
+    codec = Codec.of(stream)
+    check_size(*codec.size_wh)
+    packets = (packet for packet in container.demux(stream) if packet.size)
+    return Video(codec, stream.codec_context, packets, _creation_time(container), _stated_duration_s(container, stream))
+
+
+def _creation_time(container: InputContainer) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(container.metadata["creation_time"])
+    except (KeyError, ValueError):
+        return None
+    # Recorders whose clock was never set write their epoch, or the largest time that there is.
+    return moment.replace(tzinfo=moment.tzinfo or UTC) if 2000 < moment.year < 2200 else None
+
+
+def _stated_duration_s(container: InputContainer, stream: av.VideoStream) -> float | None:
+    if container.format.name == "avi" and stream.frames and stream.average_rate:
+        # FFmpeg shortens a cut AVI's duration to fit, but not its frame count.
+        return stream.frames / float(stream.average_rate)
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    return container.duration / av.time_base if container.duration else None

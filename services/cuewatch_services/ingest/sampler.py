@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 
-import av
 import numpy as np
 
 from cuewatch_core.messages import HEARTBEAT_S, SAMPLE_FPS, STEP_S, Frame
@@ -37,11 +36,7 @@ class Sampler:
         return max(self._latest.time_s, self._sampled_s)
 
     def is_idle(self) -> bool:
-        is_still = self._sampled_s - self._moved_s >= _IDLE_AFTER_S
-        return self._may_doze and is_still and not self._health.is_repeating
-
-    def shows_change(self, frame: av.VideoFrame) -> bool:
-        return self._gate.has_moved(self._to_grey.upright(Picture(0.0, 0.0, frame)))
+        return self._may_doze and self._sampled_s - self._moved_s >= _IDLE_AFTER_S
 
     def sample(self, picture: Picture) -> Frame | None:
         self._number += 1 + picture.skipped + picture.dropped
@@ -51,6 +46,7 @@ class Sampler:
         if reach_s - self._sampled_s < 1 / SAMPLE_FPS:
             return None
         self._sampled_s = time_s
+        self._health.count_repeats(round(picture.skipped * min(picture.interval_s * SAMPLE_FPS, 1)))
         grey = self._to_grey.upright(picture)
         if self._gate.has_moved(grey, time_s):
             self._moved_s = time_s

@@ -4,12 +4,15 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from itertools import groupby
 from typing import Self
 
 import av
 
 KEPT_S = 60.0
 _MAX_BYTES = 256 << 20
+# Two streams of a camera are never quite in step.
+_UNNOTICED_GAP_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,15 @@ class Run:
     codec: Codec
     start_s: float
     packets: list[av.Packet] = field(default_factory=list)
+    end_s: float = 0.0
 
 
 class Tape:
     """Written by a camera's thread, read by any."""
 
-    def __init__(self) -> None:
+    def __init__(self, spare: "Tape | None" = None) -> None:
+        """The `spare` holds another stream of the same view, which stands in where this one was lost."""
+        self._spare = spare
         self.quarter_turns = 0
         """Files keep the rotation in the container, where a decoder of bare packets cannot see it."""
         self._runs: deque[Run] = deque()
@@ -73,6 +79,7 @@ class Tape:
             if packet.is_keyframe or not self._runs or self._runs[-1].codec is not codec:
                 self._runs.append(Run(codec, about_s))
             self._runs[-1].packets.append(packet)
+            self._runs[-1].end_s = about_s
             self._bytes += packet.size
             while self._bytes > _MAX_BYTES or (len(self._runs) > 1 and self._runs[1].start_s < about_s - KEPT_S):
                 self._bytes -= sum(old.size for old in self._runs.popleft().packets)
@@ -90,4 +97,13 @@ class Tape:
         with self._lock:
             runs = [replace(run, packets=list(run.packets)) for run in self._runs if run.start_s <= end_s]
         first = max((index for index, run in enumerate(runs) if run.start_s <= start_s), default=0)
-        return runs[first:]
+        own, spare = runs[first:], self._spare.between(start_s, end_s) if self._spare else []
+        is_lost = _covered_s(spare, start_s, end_s) > _covered_s(own, start_s, end_s) + _UNNOTICED_GAP_S
+        return spare if is_lost else own
+
+
+def _covered_s(runs: list[Run], start_s: float, end_s: float) -> float:
+    """Each connection has a codec of its own, and no gap."""
+    keyed = (run for run in runs if run.packets[0].is_keyframe)
+    connections = [list(group) for _, group in groupby(keyed, key=lambda run: id(run.codec))]
+    return sum(max(0.0, min(one[-1].end_s, end_s) - max(one[0].start_s, start_s)) for one in connections)
