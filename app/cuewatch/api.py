@@ -8,19 +8,24 @@ from functools import partial
 from pathlib import Path
 
 import cv2
+import structlog
 from threadpoolctl import ThreadpoolController
 
 from cuewatch.runtime import open_networks
-from cuewatch_core.errors import InputError
+from cuewatch_core.errors import CuewatchError, InputError
 from cuewatch_core.results import ScanFailure, ScanIncident, ScanResult
 from cuewatch_core.settings import Settings, load_settings
 from cuewatch_core.sources import is_live, redacted
-from cuewatch_services.pipeline.inputs import OutputFolders, sources_in
+from cuewatch_services.ingest.opening import named_error
+from cuewatch_services.pipeline.folders import OutputFolders
+from cuewatch_services.pipeline.inputs import listing_of
 from cuewatch_services.pipeline.scanner import Scanner
 
 __all__ = ["ScanFailure", "ScanIncident", "ScanResult", "scan", "scan_all"]
 
 AnyPath = str | os.PathLike[str]
+
+log = structlog.get_logger()
 
 
 def scan(
@@ -35,7 +40,7 @@ def scan(
     `config` is a settings file. With `out`, the report, clips and tracks are written to `out/<stem>/`. A stream needs
     `duration_s`. Raises `InputError`, `SettingsError` or `ModelError`, all of which are `CuewatchError`s.
     """
-    if Path(path).is_dir():
+    if os.path.isdir(path):  # noqa: PTH112 (Path raises on a name too long)
         raise InputError(f"{os.fspath(path)}: this is a folder; `cuewatch.scan_all` scans those")
     (outcome,) = scan_all(path, config=config, out=out, duration_s=duration_s)
     if isinstance(outcome, ScanFailure):
@@ -70,24 +75,33 @@ def scan_sources(
     """Each outcome with its output folder. Once `stop` is set, the current input ends and no other begins."""
     scanner, stop = Scanner(settings, open_networks(settings)), stop or threading.Event()
     folders, thread_pools = OutputFolders(out) if out else None, ThreadpoolController()
+
+    def scan_one(source: str, folder: Path | None) -> ScanResult:
+        with _without_pools(thread_pools):
+            report = partial(progress, redacted(source))
+            return scanner.scan(source, folder=folder, duration_s=duration_s, progress=report, stop=stop)
+
+    def outcome_of(source: str) -> tuple[ScanResult | ScanFailure, Path | None]:
+        try:
+            return folders.fill(source, partial(scan_one, source)) if folders else (scan_one(source, None), None)
+        except Exception as error:
+            # A wrong setting, a missing model or a full disk would fail every input alike.
+            if isinstance(error, CuewatchError) and not isinstance(error, InputError):
+                raise
+            return ScanFailure(source=redacted(source), error=str(named_error(source, error))), None
+
     for entry in typed:
         try:
-            sources = sources_in(entry)
+            listing = listing_of(entry)
         except InputError as error:
             yield ScanFailure(source=redacted(entry), error=str(error)), None
             continue
-        for source in sources:
+        for sentence in listing.skipped:
+            log.warning(sentence, folder=entry)
+        for source in listing.sources:
             if stop.is_set():
                 return
-            folder, shown = folders.claim(source) if folders else None, redacted(source)
-            try:
-                with _without_pools(thread_pools):
-                    report = partial(progress, shown)
-                    result = scanner.scan(source, folder=folder, duration_s=duration_s, progress=report, stop=stop)
-            except InputError as error:
-                yield ScanFailure(source=shown, error=str(error)), None
-            else:
-                yield result, folder
+            yield outcome_of(source)
 
 
 @contextmanager

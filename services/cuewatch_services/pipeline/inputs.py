@@ -1,52 +1,65 @@
-"""Turns what a user typed into the inputs to scan, and names each one's output folder."""
+"""Turns what a user typed into the inputs to scan."""
 
-import re
+import os
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 from cuewatch_core.errors import InputError
-from cuewatch_core.sources import is_live, redacted
+from cuewatch_core.sources import is_live
 
 _VIDEO = "3gp asf avi dav flv h264 h265 hevc m2ts m4v mjpeg mjpg mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv 264 265"
-_PICTURE = "avif bmp gif jfif jpeg jpg pgm png ppm tif tiff webp"
+_PICTURE = "avif bmp gif heic heif hif jfif jpeg jpg mpo pgm png ppm tif tiff webp"
 MEDIA_SUFFIXES = frozenset(f".{suffix}" for suffix in f"{_VIDEO} {_PICTURE}".split())
 REPORT_FILE = "report.html"
+TRACKS_FILE = "tracks.txt"
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Listing:
+    sources: list[str]
+    skipped: list[str]
+    """A sentence for each reason, naming what was left out for it."""
+
+
+def listing_of(source: str) -> Listing:
+    """A folder's videos and pictures, recursively and sorted; anything else as it is."""
+    folder = Path(source)
+    if is_live(source) or not source or not os.path.isdir(source):  # noqa: PTH112 (Path raises on a name too long)
+        return Listing([source], [])
+    media: list[Path] = []
+    left_out: defaultdict[str, list[Path]] = defaultdict(list)
+    for place, folders, files in os.walk(folder, onerror=lambda e: left_out["unreadable"].append(Path(e.filename))):
+        is_output = REPORT_FILE in files and TRACKS_FILE in files
+        for name in [*folders, *files]:
+            path, is_folder = Path(place, name), name in folders
+            if reason := _reason_to_skip(path, is_folder=is_folder, is_output=is_output):
+                left_out[reason].append(path)
+            elif not is_folder:
+                media.append(path)
+        folders[:] = [name for name in folders if not name.startswith(".")]
+    skipped = [_sentence(reason, paths, folder) for reason, paths in sorted(left_out.items())]
+    if not media:
+        raise InputError(". ".join([f"{source}: the folder holds no video or picture", *skipped]))
+    return Listing([str(path) for path in sorted(media)], skipped)
 
 
 def sources_in(source: str) -> list[str]:
-    """A folder's videos and pictures, recursively and sorted; anything else as it is."""
-    folder = Path(source)
-    if is_live(source) or not source or not folder.is_dir():
-        return [source]
-    everything = [path for path in folder.rglob("*") if not _is_hidden(path.relative_to(folder))]
-    # An earlier scan's clips are not footage.
-    outputs = {path.parent for path in everything if path.name == "tracks.txt" and path.with_name(REPORT_FILE).exists()}
-    media = [path for path in everything if path.suffix.lower() in MEDIA_SUFFIXES and path.parent not in outputs]
-    if not media:
-        raise InputError(f"{source}: the folder holds no video or picture")
-    return [str(path) for path in sorted(media) if not path.is_dir()]
+    return listing_of(source).sources
 
 
-def _is_hidden(path: Path) -> bool:
-    return any(part.startswith(".") for part in path.parts)
+def _reason_to_skip(path: Path, *, is_folder: bool, is_output: bool) -> str | None:
+    if path.name.startswith("."):
+        return "hidden"
+    if is_folder:
+        return "a link to a folder" if path.is_symlink() else None
+    if is_output:
+        return "an earlier scan's output"
+    return None if path.suffix.lower() in MEDIA_SUFFIXES else "not named like a video or picture"
 
 
-class OutputFolders:
-    """Gives each input `<out>/<stem>`, and a numbered one where two inputs share a stem."""
-
-    def __init__(self, out: Path) -> None:
-        self._out = out
-        self._taken: set[str] = set()
-
-    def claim(self, source: str) -> Path:
-        if is_live(source):
-            address = redacted(source).rpartition("://")[2].removeprefix("***@").partition("?")[0]
-            stem = re.sub(r"[^\w.-]+", "-", address).strip("-.")[:100]
-        else:
-            stem = Path(source).stem
-        stem = stem if stem.strip(".") else "input"
-        name, number = stem, 1
-        while name.casefold() in self._taken:
-            number += 1
-            name = f"{stem}-{number}"
-        self._taken.add(name.casefold())
-        return self._out / name
+def _sentence(reason: str, paths: list[Path], folder: Path) -> str:
+    names = ", ".join(repr(str(path.relative_to(folder))) for path in sorted(paths)[:_MOST_NAMED])
+    more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
+    return f"Skipped as {reason}: {names}{more}"

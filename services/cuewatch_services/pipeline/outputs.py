@@ -1,26 +1,21 @@
-"""A scan's output folder. Files are written aside and moved in at the end, so a failed scan spoils nothing."""
+"""Writes a scan's report, evidence and tracks into a folder."""
 
-import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cuewatch_core.errors import CuewatchError
 from cuewatch_core.messages import Message
 from cuewatch_core.results import ScanResult
 from cuewatch_core.v1.incidents_pb2 import EVIDENCE_KIND_CLIP, EVIDENCE_KIND_PICTURE, EVIDENCE_STATE_PARTIAL
 from cuewatch_services.pipeline.findings import Findings
-from cuewatch_services.pipeline.inputs import REPORT_FILE
+from cuewatch_services.pipeline.inputs import REPORT_FILE, TRACKS_FILE
 from cuewatch_services.pipeline.mot import MotWriter
 from cuewatch_services.pipeline.report import IncidentCard, render_report
 
-_INCIDENT_FILE = re.compile(r"incident-\d+\.(jpg|mp4)")
-
 
 class ScanOutput:
-    def __init__(self, staging: Path, tracks: MotWriter) -> None:
-        self.staging = staging
+    def __init__(self, folder: Path, tracks: MotWriter) -> None:
+        self.folder = folder
         self._tracks = tracks
 
     def hear(self, message: Message) -> None:
@@ -40,26 +35,15 @@ class ScanOutput:
             cards.append(
                 IncidentCard(findings.view(incident), findings.offset_s(incident.peak_s), names[0], names[1], partial)
             )
-        (self.staging / REPORT_FILE).write_text(render_report(result, findings.timeline, cards), encoding="utf-8")
+        (self.folder / REPORT_FILE).write_text(render_report(result, findings.timeline, cards), encoding="utf-8")
 
     def _numbered(self, key: str, number: int) -> str:
-        path = self.staging / key
-        return path.rename(path.with_stem(f"incident-{number}")).name
+        path = self.folder / key
+        return path.replace(path.with_stem(f"incident-{number}")).name
 
 
 @contextmanager
 def open_output(folder: Path) -> Iterator[ScanOutput]:
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".scan-", dir=folder.parent) as staging_name:
-            staging = Path(staging_name)
-            with (staging / "tracks.txt").open("w", encoding="ascii") as tracks:
-                yield ScanOutput(staging, MotWriter(tracks))
-            folder.mkdir(exist_ok=True)
-            for earlier in folder.iterdir():
-                if _INCIDENT_FILE.fullmatch(earlier.name):
-                    earlier.unlink()
-            for path in staging.iterdir():
-                path.replace(folder / path.name)
-    except OSError as error:
-        raise CuewatchError(f"{folder}: cannot write the report: {error.strerror}") from error
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / TRACKS_FILE).open("w", encoding="ascii") as tracks:
+        yield ScanOutput(folder, MotWriter(tracks))

@@ -56,7 +56,7 @@ class Scanner:
             if output is not None:
                 run.listeners.append(output.hear)
             read = run.read_stream if is_live(source) else run.read_file
-            read(source, output.staging if output else None)
+            read(source, folder)
             result = run.findings.result(redacted(source), run.warnings)
             if output is not None:
                 output.write_report(result, run.findings)
@@ -91,7 +91,9 @@ class _Run:
                 evidence.attach(_CAMERA_ID, tape)
             bus = LocalBus(services, self._hear)
             total_s = min(filter(None, (recording.stated_duration_s, self._duration_s)), default=None)
-            frames = recording.frames(_CAMERA_ID, self._settings.ingest, start_s=start_s, tape=tape)
+            frames = recording.frames(
+                _CAMERA_ID, self._settings.ingest, start_s=start_s, tape=tape, rotate=rules.rotate
+            )
             # Decoding and detection are half the work, so they get a core of their own.
             with prefetched(self._detected(config, self._until_over(frames, start_s)), _FRAMES_AHEAD) as detected:
                 bus.publish(config)
