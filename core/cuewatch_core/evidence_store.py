@@ -68,7 +68,7 @@ class EvidenceStore:
         """Writes a small file and deletes it. Whether the store was gone, and has been made again."""
         key = f"{secrets.token_hex(8)}{PARTIAL}"
         with self._explained():
-            self._files.pipe_file(self._path(key), _TRIAL)
+            self._files.pipe_file(self._path(key), b"?")
         self.delete(key)
         return False
 
