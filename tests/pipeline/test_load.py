@@ -9,6 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from cuewatch_core.cues import MEDIUM_RISK
+from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_OFFLINE
 from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_services.pipeline.backlog import MAX_DELAY_S
 from cuewatch_services.pipeline.live import LivePipeline
@@ -48,9 +50,11 @@ class Slowed:
 def test_slow_inference_drops_old_frames_counts_them_and_serves_every_camera(rtsp_server, walkers_video, networks):
     slowed = SimpleNamespace(load=lambda spec: Slowed(networks.load(spec)), weights=networks.weights)
     settings, names, ages_s = zone_settings(), [f"camera-{number}" for number in range(5)], {}
+    newest = {}
 
     def hear(risk):
-        if risk.HasField("risk"):
+        newest[risk.camera_id] = risk
+        if risk.status != CAMERA_STATUS_OFFLINE:
             ages_s.setdefault(risk.camera_id, []).append(time.time() - risk.time_s)
 
     with (
@@ -60,6 +64,10 @@ def test_slow_inference_drops_old_frames_counts_them_and_serves_every_camera(rts
         for name in names:
             live.watch(name, url, settings.defaults, "site")
         wait_until(lambda: min(live.dropped_frames().values()) >= 50, "drops on every camera", timeout_s=120)
+        wait_until(
+            lambda: all("overloaded" in newest.get(name, Risk()).faults for name in names), "every camera to say so"
+        )
+        assert not any(risk.HasField("risk") and risk.risk < MEDIUM_RISK for risk in newest.values())
         heard = {name: ages[-1] for name, ages in ages_s.items()}
     assert sorted(heard) == names
     # With nothing dropped, the last risks would be older than the 50 pictures that each camera lost.
