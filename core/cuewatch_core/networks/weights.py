@@ -1,5 +1,6 @@
 """Shares trained weights between cameras and scans."""
 
+import threading
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -9,6 +10,8 @@ from zipfile import BadZipFile
 from cuewatch_core.errors import ModelError
 
 Weights = TypeVar("Weights")
+# NumPy parses an array's header with `ast`, which in Python 3.11 can raise SystemError when two threads are in it.
+_READING = threading.RLock()
 
 
 def read_once(read: Callable[[Path], Weights]) -> Callable[[Path], Weights]:
@@ -17,7 +20,8 @@ def read_once(read: Callable[[Path], Weights]) -> Callable[[Path], Weights]:
     @lru_cache(maxsize=16)
     def remembered(path: Path, changed_ns: int) -> Weights:
         try:
-            return read(path)
+            with _READING:
+                return read(path)
         except (OSError, EOFError, KeyError, ValueError, TypeError, BadZipFile):
             raise ModelError(f"{path}: these are not weights that `cuewatch train` wrote") from None
 
