@@ -14,13 +14,13 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 class TritonPythonModel:
     def initialize(self, arguments: dict[str, str]) -> None:
-        import openvino
+        from compiling import compile_model
 
         config = json.loads(arguments["model_config"])
         self._inputs = [port["name"] for port in config["input"]]
         self._outputs = [port["name"] for port in config["output"]]
         options = json.loads(config["parameters"]["openvino"]["string_value"])
-        model = openvino.Core().compile_model(Path(__file__).with_name("model.xml"), "CPU", options)
+        model = compile_model(Path(__file__).with_name("model.onnx"), options)
         self._takes_batches = model.input(0).get_partial_shape()[0].is_dynamic
         self._request = model.create_infer_request()
 

@@ -12,7 +12,7 @@ import importlib, pkgutil, sys
 sys.modules.update(dict.fromkeys(sys.argv[1:]))
 for name in ("cuewatch", "cuewatch_gateway", "cuewatch_services", "cuewatch_core"):
     for module in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
-        if not module.name.endswith(("__main__", ".onnx_model", ".onnx_ops")):
+        if not module.name.endswith("__main__"):
             importlib.import_module(module.name)
 """
 

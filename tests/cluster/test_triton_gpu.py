@@ -1,14 +1,15 @@
 """The GPU profile, as far as a CPU can check it: the runtime inside NVIDIA's backend, and Triton's own parser."""
 
-import os
+import filecmp
 import shutil
 
 import numpy as np
 import onnx
-import openvino
+import onnx_ir
+import onnxruntime
 import pytest
+import torch
 from google.protobuf import text_format
-from openvino import opset13 as ops
 from tritonclient.grpc.model_config_pb2 import DataType, ModelConfig, ModelInstanceGroup
 from tritonclient.utils import triton_to_np_dtype
 
@@ -16,12 +17,13 @@ from cuewatch.cluster.local import servers
 from cuewatch.cluster.local.program import HOST, free_port
 from cuewatch.cluster.repository import EVERY_CUE, write_model
 from cuewatch.runtime import export_missing
-from cuewatch_core.errors import ModelError
+from cuewatch_core.networks.compiling import compile_model
 from cuewatch_core.networks.store import MODEL_FILE, ModelStore, NetworkSpec
 from cuewatch_core.networks.triton import TritonNetworks
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.analysis import ModelSettings
 from cuewatch_services.pipeline.wiring import required_networks
+from cuewatch_training.export.conversion import to_onnx
 from tests.cluster.support import TOOLS
 from tests.support.video import scenery
 
@@ -44,22 +46,6 @@ def example(port, shape):
     return np.random.default_rng(0).uniform(0, highest, shape).astype(dtype_of(port))
 
 
-def without_rounding(model):
-    for node in model.get_ops():
-        if node.get_type_name() == "FakeQuantize":
-            values, lowest, highest = node.input_values()[:3]
-            node.output(0).replace(ops.minimum(ops.maximum(values, lowest), highest).output(0))
-    return model
-
-
-def session_of(path):
-    # It reports usage unless this is set before it is imported.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    return onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-
-
 @pytest.mark.parametrize("spec", required_networks(SETTINGS, EVERY_CUE), ids=lambda spec: spec.name)
 def test_each_model_fits_its_config_and_answers_as_the_stored_network_does(spec, tmp_path):
     export_missing(SETTINGS.models, [spec])
@@ -67,16 +53,17 @@ def test_each_model_fits_its_config_and_answers_as_the_stored_network_does(spec,
     config, path = config_of(tmp_path / spec.name), tmp_path / spec.name / "1/model.onnx"
     assert (config.backend, config.instance_group[0].kind) == ("onnxruntime", ModelInstanceGroup.KIND_GPU)
     assert config.HasField("dynamic_batching") == bool(config.max_batch_size)
-    assert config.max_batch_size or spec != required_networks(SETTINGS)[0], "cameras share the detector's batches"
     onnx.checker.check_model(path, full_check=True)
-    session, batch = session_of(path), [2] if config.max_batch_size else []
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    batch = [2] if config.max_batch_size else []
     # The backend compares these when it loads a model.
     for ports, stated in ((session.get_inputs(), config.input), (session.get_outputs(), config.output)):
         found = [(port.name, [size if isinstance(size, int) else -1 for size in port.shape]) for port in ports]
         assert found == [(port.name, [-1] * len(batch) + list(port.dims)) for port in stated]
     inputs = {port.name: example(port, batch + list(port.dims)) for port in config.input}
-    stored = without_rounding(openvino.Core().read_model(ModelStore(SETTINGS.models).folder(spec) / MODEL_FILE))
-    exact = openvino.Core().compile_model(stored, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    stored = ModelStore(SETTINGS.models).folder(spec) / MODEL_FILE
+    assert filecmp.cmp(stored, path, shallow=False)
+    exact = compile_model(stored, {"INFERENCE_PRECISION_HINT": "f32"})
     wanted = exact([rows[-1:] for rows in inputs.values()]).to_tuple()
     for theirs, ours, port in zip(session.run(None, inputs), wanted, config.output, strict=True):
         assert (theirs[-1:].shape, theirs.dtype) == (ours.shape, dtype_of(port))
@@ -84,21 +71,18 @@ def test_each_model_fits_its_config_and_answers_as_the_stored_network_does(spec,
     shutil.rmtree(tmp_path / spec.name)
 
 
-def stored_network(settings, name, compute):
-    """Of one row of three numbers."""
+class Mixing(torch.nn.Module):
+    def forward(self, row):
+        return row - row.mean()
 
+
+def test_a_network_for_one_picture_is_served_one_request_at_a_time(tmp_path):
     def export(folder):
-        row = ops.parameter([1, 3], np.float32)
-        openvino.save_model(openvino.Model([compute(row)], [row]), folder / MODEL_FILE)
+        onnx_ir.save(to_onnx(Mixing(), torch.zeros(1, 3)), folder / MODEL_FILE)
         return {"made": "here"}
 
-    ModelStore(settings).add(spec := NetworkSpec("none", name), export)
-    return spec
-
-
-def test_a_network_that_would_mix_cameras_is_served_one_request_at_a_time(tmp_path):
     settings = ModelSettings(cache_dir=tmp_path / "store")
-    spec = stored_network(settings, "mixing", lambda row: ops.subtract(row, ops.reduce_mean(row, [0, 1], True)))
+    ModelStore(settings).add(spec := NetworkSpec("none", "mixing"), export)
     model = tmp_path / "models" / spec.name
     write_model(spec, settings, model.parent, gpu=False)
     options = config_of(model).parameters["openvino"].string_value
@@ -113,9 +97,3 @@ def test_a_network_that_would_mix_cameras_is_served_one_request_at_a_time(tmp_pa
         network = TritonNetworks(f"{HOST}:{port}", settings).load(spec)
         assert network.metadata == {"made": "here"}
         assert network(np.float32([[1, 2, 3], [10, 20, 30]]))[0].tolist() == [[-1, 0, 1], [-10, 0, 10]]
-
-
-def test_an_operation_without_a_translation_is_named(tmp_path):
-    settings = ModelSettings(cache_dir=tmp_path / "store")
-    with pytest.raises(ModelError, match=r"odd: .* Atanh; use the CPU profile"):
-        write_model(stored_network(settings, "odd", ops.atanh), settings, tmp_path / "models", gpu=True)

@@ -16,6 +16,7 @@ from cuewatch.cluster.fusion import fusion_networks
 from cuewatch.runtime import export_missing, open_networks
 from cuewatch_core.cues import CUE_NAMES
 from cuewatch_core.errors import ModelError
+from cuewatch_core.networks import compiling
 from cuewatch_core.networks.local import compile_options
 from cuewatch_core.networks.store import METADATA_FILE, MODEL_FILE, ModelStore, NetworkSpec
 from cuewatch_core.settings import CueRule, Rules, Settings
@@ -37,21 +38,21 @@ def write_repository(settings: Settings, folder: Path, *, minimal: bool = False,
 
 
 def write_model(spec: NetworkSpec, settings: ModelSettings, folder: Path, *, gpu: bool) -> None:
+    """Both profiles run the stored file: the GPU's with ONNX Runtime, and the CPU's with OpenVINO."""
     stored, version = ModelStore(settings).folder(spec), folder / spec.name / "1"
     try:
         version.mkdir(parents=True, exist_ok=True)
-        config = _for_gpu(spec, stored, version) if gpu else _for_cpu(spec, stored, version, settings)
+        model = openvino.Core().read_model(shutil.copyfile(stored / MODEL_FILE, version / MODEL_FILE))
+        config = _for_gpu(spec, model) if gpu else _for_cpu(spec, model, version, settings)
         config.parameters["metadata"].string_value = (stored / METADATA_FILE).read_text(encoding="utf-8")
         (version.parent / "config.pbtxt").write_text(text_format.MessageToString(config), encoding="utf-8")
     except OSError as error:
         raise ModelError(f"{folder}: {error.strerror or error}") from None
 
 
-def _for_cpu(spec: NetworkSpec, stored: Path, version: Path, settings: ModelSettings) -> ModelConfig:
-    for file in filter(Path.is_file, stored.iterdir()):
-        shutil.copyfile(file, version / file.name)
+def _for_cpu(spec: NetworkSpec, model: Any, version: Path, settings: ModelSettings) -> ModelConfig:
     (version / "model.py").write_bytes((files(__package__) / "triton_model.template").read_bytes())
-    model = openvino.Core().read_model(stored / MODEL_FILE)
+    shutil.copyfile(compiling.__file__, version / "compiling.py")
     # model.py takes a batch apart for a network that cannot take it whole.
     config = _model_config(spec, model, "python", "KIND_CPU", batched=True)
     settings = settings.model_copy(update={"precision": dict(spec.options).get("precision", settings.precision)})
@@ -59,19 +60,8 @@ def _for_cpu(spec: NetworkSpec, stored: Path, version: Path, settings: ModelSett
     return config
 
 
-def _for_gpu(spec: NetworkSpec, stored: Path, version: Path) -> ModelConfig:
-    # The services' image has no ONNX.
-    from cuewatch.cluster.onnx_model import batched_if_possible, write_onnx
-    from cuewatch.cluster.onnx_ops import Unsupported
-
-    model = openvino.Core().read_model(stored / MODEL_FILE)
-    batched = batched_if_possible(model)
-    config = _model_config(spec, model, "onnxruntime", "KIND_GPU", batched=batched.input(0).partial_shape[0].is_dynamic)
-    try:
-        write_onnx(batched, config, version / "model.onnx")
-    except Unsupported as error:
-        raise ModelError(f"{spec.source}: the GPU profile has no ONNX for {error}; use the CPU profile") from None
-    return config
+def _for_gpu(spec: NetworkSpec, model: Any) -> ModelConfig:
+    return _model_config(spec, model, "onnxruntime", "KIND_GPU", batched=model.input(0).partial_shape[0].is_dynamic)
 
 
 def _model_config(spec: NetworkSpec, model: Any, backend: str, kind: str, *, batched: bool) -> ModelConfig:

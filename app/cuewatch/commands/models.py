@@ -1,5 +1,6 @@
 """`cuewatch models`: fetch and export networks ahead of their first use."""
 
+import gc
 import json
 import sys
 from contextlib import redirect_stdout
@@ -19,6 +20,8 @@ def register(app: typer.Typer) -> None:
 
 def prepare(config: ConfigOption = None, job: Annotated[str | None, typer.Option(hidden=True)] = None) -> None:
     """Download and export the networks that the settings need. After this no network access is needed."""
+    # Importing torch and tracing make millions of objects that live on. Collecting as often as usual takes seconds.
+    gc.set_threshold(200_000)
     from pydantic import TypeAdapter
 
     from cuewatch_core.networks.store import NetworkSpec

@@ -14,6 +14,7 @@ import openvino
 
 from cuewatch_core.cores import inference_threads
 from cuewatch_core.errors import ModelError
+from cuewatch_core.networks.compiling import compile_model
 from cuewatch_core.networks.store import METADATA_FILE, MODEL_FILE, ModelStore, NetworkSpec
 from cuewatch_core.settings.analysis import ModelSettings
 
@@ -45,7 +46,7 @@ class OpenVinoNetwork:
         try:
             self.metadata: dict[str, Any] = json.loads((folder / METADATA_FILE).read_bytes())
             with _COMPILING:
-                model = openvino.Core().compile_model(folder / MODEL_FILE, "CPU", config)
+                model = compile_model(folder / MODEL_FILE, config)
         except (OSError, ValueError, RuntimeError) as error:
             raise ModelError(f"{folder}: this model is damaged; delete the folder to export it again") from error
         self._requests: queue.LifoQueue[openvino.InferRequest] = queue.LifoQueue()

@@ -16,7 +16,7 @@ from filelock import FileLock
 from cuewatch_core.errors import ModelError
 from cuewatch_core.settings.analysis import ModelSettings
 
-MODEL_FILE = "model.xml"
+MODEL_FILE = "model.onnx"
 METADATA_FILE = "metadata.json"
 SHIPPED_WEIGHTS = Path(__file__).parent.parent / "weights"
 
@@ -34,7 +34,8 @@ class NetworkSpec:
 
     @cached_property
     def name(self) -> str:
-        digest = hashlib.sha256(json.dumps(asdict(self)).encode()).hexdigest()[:12]
+        # The format counts too, so that an export in another one is never taken for this.
+        digest = hashlib.sha256(json.dumps([MODEL_FILE, asdict(self)]).encode()).hexdigest()[:12]
         return f"{re.sub(r'[^A-Za-z0-9]+', '-', Path(self.source).name)}-{digest}"
 
 

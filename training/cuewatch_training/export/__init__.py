@@ -1,4 +1,4 @@
-"""Exports pretrained networks to OpenVINO. Each other module has `export(spec, folder) -> metadata`."""
+"""Exports pretrained networks to ONNX. Each other module has `export(spec, folder) -> metadata`."""
 
 import importlib
 import sys
@@ -14,10 +14,6 @@ from cuewatch_core.settings.analysis import ModelSettings
 
 def _export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     metadata: dict[str, Any] = importlib.import_module(f"{__name__}.{spec.exporter}").export(spec, folder)
-    if dict(spec.options).get("int8"):
-        from cuewatch_training.export.quantising import quantise_convolutions
-
-        quantise_convolutions(folder)
     return metadata
 
 

@@ -1,15 +1,30 @@
-"""What all exporters share: uint8 pictures in, and an OpenVINO file out."""
+"""What all exporters share: a torch module in, and an ONNX file out."""
 
+import logging
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-import openvino
+import numpy as np
+import onnx_ir as ir
 import torch
+from onnx_ir.passes import common as passes
+from onnxscript.optimizer import fold_constants
 
 from cuewatch_core.networks.store import MODEL_FILE
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+# Runtimes refuse a file that is newer than themselves, and Triton's image is the oldest of ours.
+_OPSET = 20
+_FEWEST_TO_HALVE = 4096
+_TIDY = ir.passes.Sequential(
+    passes.RemoveUnusedNodesPass(),
+    passes.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0),
+    passes.DeduplicateInitializersPass(),
+    passes.NameFixPass(),
+    # Each node comes with a stack trace, which holds this machine's paths.
+    passes.ClearMetadataAndDocStringPass(),
+)
 
 
 class Normalise(torch.nn.Module):
@@ -24,12 +39,55 @@ class Normalise(torch.nn.Module):
         return (pictures.permute(0, 3, 1, 2).float() - self.mean) / self.std
 
 
-def save_network(module: torch.nn.Module, size_wh: tuple[int, int], folder: Path, *, batched: bool = False) -> None:
-    """Trace a module that takes uint8 pictures of one size: one at a time, or any number if `batched`."""
-    shape = [size_wh[1], size_wh[0], 3]
-    example = torch.zeros([2 if batched else 1, *shape], dtype=torch.uint8)
+def to_onnx(module: torch.nn.Module, *examples: torch.Tensor) -> ir.Model:
+    """For inputs shaped like `examples`. If those hold more than one row, it takes a batch of any size."""
+    batch = {0: torch.export.Dim.DYNAMIC} if len(examples[0]) > 1 else None
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        traced = torch.jit.trace(module.eval(), example, check_trace=False)
-        signature = [(openvino.PartialShape([-1 if batched else 1, *shape]), openvino.Type.u8)]
-        model = openvino.convert_model(traced, example_input=example, input=signature)
-    openvino.save_model(model, folder / MODEL_FILE)
+        model = torch.onnx.export(
+            module.eval(),
+            examples,
+            dynamic_shapes=[batch] * len(examples),
+            opset_version=_OPSET,
+            optimize=False,
+            verbose=False,
+        ).model
+    # OpenVINO reads a linear layer's weights in place only as torch keeps them. Transposed, they take twice the memory.
+    fold_constants(
+        model, onnx_shape_inference=True, should_fold=lambda node: False if node.op_type == "Transpose" else None
+    )
+    _TIDY(model)
+    for stem, ports in (("input", model.graph.inputs), ("output", model.graph.outputs)):
+        for index, port in enumerate(ports):
+            port.name = f"{stem}_{index}"
+    return model
+
+
+def save_network(
+    module: torch.nn.Module, size_wh: tuple[int, int], folder: Path, *, batched: bool = False, int8: bool = False
+) -> None:
+    """Export a module that takes uint8 pictures of one size: one at a time, or any number if `batched`."""
+    model = to_onnx(module, torch.zeros([2 if batched else 1, size_wh[1], size_wh[0], 3], dtype=torch.uint8))
+    if int8:
+        from cuewatch_training.export.quantising import quantise_convolutions
+
+        model = quantise_convolutions(model, size_wh)
+    ir.save(with_half_weights(model), folder / MODEL_FILE)
+
+
+def with_half_weights(model: ir.Model) -> ir.Model:
+    """Stores large weights as 16-bit floats, which halves file and memory. The arithmetic keeps its precision."""
+    graph = model.graph
+    for name, weight in list(graph.initializers.items()):
+        if weight.dtype != ir.DataType.FLOAT or weight.const_value.size < _FEWEST_TO_HALVE:
+            continue
+        # Attention masks hold the lowest float there is.
+        limit = np.finfo(np.float16).max
+        values = torch.tensor(weight.const_value.numpy()).clamp_(-limit, limit).half().numpy()
+        half = ir.val(f"{name}.half", ir.DataType.FLOAT16, values.shape, const_value=ir.tensor(values))
+        cast = ir.node("Cast", [half], {"to": ir.DataType.FLOAT})
+        graph.register_initializer(half)
+        graph.insert_before(graph[0], cast)
+        weight.replace_all_uses_with(cast.outputs[0], replace_graph_outputs=True)
+        del graph.initializers[name]
+    return model

@@ -24,7 +24,7 @@ class _Patches(torch.nn.Module):
 
 def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     transformers.logging.set_verbosity_error()
-    model = transformers.Dinov2Model.from_pretrained(spec.source, revision=spec.revision)
+    model = transformers.Dinov2Model.from_pretrained(spec.source, revision=spec.revision, attn_implementation="eager")
     side = int(dict(spec.options)["side"])
     save_network(_Patches(model, side), (side, side), folder)
     return {"channels": model.config.hidden_size}

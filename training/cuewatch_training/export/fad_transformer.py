@@ -1,15 +1,15 @@
 """The fusion transformer, traced from the code that NumPy runs: padded tokens (n, positions, 2) to logits (n, 1)."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import openvino
+import onnx_ir as ir
 import torch
 
 from cuewatch_core.networks.store import MODEL_FILE, SHIPPED_WEIGHTS, NetworkSpec
 from cuewatch_services.discriminator.fad import transformer_logits
+from cuewatch_training.export.conversion import to_onnx
 
 
 class _Transformer(torch.nn.Module):
@@ -27,8 +27,5 @@ def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     """`source` is the name of shipped weights, or the full path of others."""
     transformer = _Transformer(SHIPPED_WEIGHTS / spec.source)
     example = torch.zeros(2, len(transformer.positions), 2)
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        traced = torch.jit.trace(transformer, example, check_trace=False)
-        model = openvino.convert_model(traced, example_input=example, input=[[-1, *example.shape[1:]]])
-    openvino.save_model(model, folder / MODEL_FILE, compress_to_fp16=False)
+    ir.save(to_onnx(transformer, example), folder / MODEL_FILE)
     return {}

@@ -27,7 +27,9 @@ class _Boxes(torch.nn.Module):
 
 def load_owlvit(spec: NetworkSpec) -> Any:
     transformers.logging.set_verbosity_error()
-    return transformers.OwlViTForObjectDetection.from_pretrained(spec.source, revision=spec.revision)
+    return transformers.OwlViTForObjectDetection.from_pretrained(
+        spec.source, revision=spec.revision, attn_implementation="eager"
+    )
 
 
 def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:

@@ -1,14 +1,14 @@
 """OWL-ViT's text half: token ids (1, length) to a query of length one. Its metadata holds the tokenizer."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
-import openvino
+import onnx_ir as ir
 import torch
 import transformers
 
 from cuewatch_core.networks.store import MODEL_FILE, NetworkSpec
+from cuewatch_training.export.conversion import to_onnx, with_half_weights
 from cuewatch_training.export.owlvit_picture import load_owlvit
 
 
@@ -30,9 +30,5 @@ def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     tokenizer.enable_truncation(length)
     tokenizer.enable_padding(length=length, pad_id=0)
     example = torch.tensor([tokenizer.encode("a ladder").ids])
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        traced = torch.jit.trace(_Query(model.owlvit).eval(), example, check_trace=False)
-        openvino.save_model(
-            openvino.convert_model(traced, example_input=example, input=[[1, length]]), folder / MODEL_FILE
-        )
+    ir.save(with_half_weights(to_onnx(_Query(model.owlvit), example)), folder / MODEL_FILE)
     return {"tokenizer": tokenizer.to_str()}

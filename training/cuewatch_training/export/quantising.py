@@ -2,43 +2,37 @@
 
 import logging
 from collections.abc import Iterator
-from pathlib import Path
 
 import cv2
 import nncf
 import numpy as np
-import openvino
+import onnx_ir as ir
 from sklearn.datasets import load_sample_images
-
-from cuewatch_core.networks.store import MODEL_FILE
 
 _PICTURES = 24
 
 
-def quantise_convolutions(folder: Path) -> None:
+def quantise_convolutions(model: ir.Model, size_wh: tuple[int, int]) -> ir.Model:
     """What follows the last convolution, such as a transformer, stays as it is: INT8 costs it more than it saves."""
     nncf.set_log_level(logging.ERROR)
-    model = openvino.Core().read_model(folder / MODEL_FILE, config={"ENABLE_MMAP": False})
-    operations = model.get_ordered_ops()
-    last = [operation for operation in operations if operation.get_type_name() == "Convolution"][-1]
-    kept = {operation.get_friendly_name() for operation in operations} - _names_before(last)
-    _, height, width, _ = model.input().shape
+    last = [node for node in model.graph if node.op_type == "Conv"][-1]
+    kept = {node.name for node in model.graph} - _names_before(last)
     quantised = nncf.quantize(
-        model,
-        nncf.Dataset(list(_pictures((width, height)))),
+        ir.to_proto(model),
+        nncf.Dataset([{model.graph.inputs[0].name: picture} for picture in _pictures(size_wh)]),
         subset_size=_PICTURES,
         ignored_scope=nncf.IgnoredScope(names=sorted(kept), validate=False),
         advanced_parameters=nncf.AdvancedQuantizationParameters(disable_bias_correction=True),
     )
-    openvino.save_model(quantised, folder / MODEL_FILE)
+    return ir.from_proto(quantised)
 
 
-def _names_before(operation: openvino.Node) -> set[str]:
-    names, waiting = set(), [operation]
+def _names_before(node: ir.Node) -> set[str | None]:
+    names, waiting = set(), [node]
     while waiting:
-        if (name := (operation := waiting.pop()).get_friendly_name()) not in names:
-            names.add(name)
-            waiting += [value.get_node() for value in operation.input_values()]
+        if (node := waiting.pop()).name not in names:
+            names.add(node.name)
+            waiting += node.predecessors()
     return names
 
 

@@ -33,7 +33,9 @@ class _Detector(torch.nn.Module):
 
 def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     transformers.logging.set_verbosity_error()
-    model = transformers.AutoModelForObjectDetection.from_pretrained(spec.source, revision=spec.revision)
+    model = transformers.AutoModelForObjectDetection.from_pretrained(
+        spec.source, revision=spec.revision, attn_implementation="eager"
+    )
     processor = transformers.AutoImageProcessor.from_pretrained(spec.source, revision=spec.revision)
     statistics = (processor.image_mean, processor.image_std) if processor.do_normalize else ((0.0,) * 3, (1.0,) * 3)
     detector = _Detector(model, Normalise(*statistics)).eval()
@@ -41,7 +43,7 @@ def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     width, height = int(options["width"]), int(options["height"])
     with torch.no_grad():
         logits, _ = detector.logits_and_boxes(torch.zeros(1, height, width, 3, dtype=torch.uint8))
-    save_network(detector, (width, height), folder)
+    save_network(detector, (width, height), folder, int8="int8" in options)
     return {
         "labels": [model.config.id2label.get(index, "") for index in range(model.config.num_labels)],
         # A softmax detector is sure of nearly everything that it finds.

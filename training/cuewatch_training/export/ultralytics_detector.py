@@ -42,5 +42,5 @@ def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
         # Fusing such a head leaves only its one-to-one branch.
         head.cv2, head.cv3 = head.one2one_cv2, head.one2one_cv3
     model.end2end = False
-    save_network(_Detector(model, size_wh), size_wh, folder)
+    save_network(_Detector(model, size_wh), size_wh, folder, int8="int8" in options)
     return {"labels": [yolo.names[index] for index in sorted(yolo.names)], "min_score": 0.4}

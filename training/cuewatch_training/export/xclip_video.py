@@ -40,7 +40,7 @@ class _VideoTower(torch.nn.Module):
 
 def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     transformers.logging.set_verbosity_error()
-    model = transformers.XCLIPModel.from_pretrained(spec.source, revision=spec.revision)
+    model = transformers.XCLIPModel.from_pretrained(spec.source, revision=spec.revision, attn_implementation="eager")
     tokenizer = transformers.AutoTokenizer.from_pretrained(spec.source, revision=spec.revision)
     with torch.no_grad():
         words = tokenizer([*_VIOLENT, *_ORDINARY], padding=True, return_tensors="pt")
