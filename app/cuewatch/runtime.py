@@ -15,6 +15,7 @@ from cuewatch_core.networks.local import LocalNetworks
 from cuewatch_core.networks.store import ModelStore, Networks, NetworkSpec
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.analysis import ModelSettings
+from cuewatch_services.pipeline.backbones import BACKBONES
 from cuewatch_services.pipeline.wiring import required_networks
 
 
@@ -32,13 +33,13 @@ def open_networks(settings: Settings, streams: int = 1) -> Networks:
     if settings.cluster.triton:
         from cuewatch_core.networks.triton import TritonNetworks
 
-        return TritonNetworks(settings.cluster.triton, settings.models)
+        return TritonNetworks(settings.cluster.triton, settings.models, BACKBONES)
     return _networks(settings.models, tuple(required_networks(settings)), streams)
 
 
 @lru_cache(maxsize=1)
 def _networks(settings: ModelSettings, required: tuple[NetworkSpec, ...], streams: int) -> LocalNetworks:
-    return LocalNetworks(settings, lambda asked: export_missing(settings, (asked, *required)), streams)
+    return LocalNetworks(settings, lambda asked: export_missing(settings, (asked, *required)), streams, BACKBONES)
 
 
 def export_missing(settings: ModelSettings, specs: Sequence[NetworkSpec]) -> None:

@@ -7,6 +7,7 @@ from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.local import OpenVinoNetwork
 from cuewatch_core.networks.store import SHIPPED_WEIGHTS, ModelStore
 from cuewatch_core.settings import Settings
+from cuewatch_services.pipeline.backbones import BACKBONES
 from cuewatch_services.pipeline.wiring import required_networks
 
 _PREPARE = "`cuewatch models prepare` with the same --config"
@@ -14,7 +15,7 @@ _PREPARE = "`cuewatch models prepare` with the same --config"
 
 def check_models(settings: Settings) -> Iterator[Finding]:
     try:
-        store, specs = ModelStore(settings.models), required_networks(settings)
+        store, specs = ModelStore(settings.models, BACKBONES), required_networks(settings)
     except ModelError as error:
         yield Finding.failed("models", str(error), "Correct the path; a relative one starts at the working directory.")
         return
@@ -35,7 +36,11 @@ def check_models(settings: Settings) -> Iterator[Finding]:
 
 
 def _own_weights(store: ModelStore) -> Finding:
-    if own := [path.name for path in sorted(SHIPPED_WEIGHTS.glob("*.npz")) if store.weights(path.name) != path]:
+    try:
+        own = [path.name for path in sorted(SHIPPED_WEIGHTS.glob("*.npz")) if store.weights(path.name) != path]
+    except ModelError as error:
+        return Finding.failed("models", str(error), "Train these weights again, or take them out of the folder.")
+    if own:
         return Finding("models", f"models.weights_dir replaces {', '.join(own)}")
     remedy = "Point it at the folder that `cuewatch train --out` wrote."
     return Finding.warning("models", "models.weights_dir replaces none of the shipped weights", remedy)

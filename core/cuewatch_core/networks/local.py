@@ -15,7 +15,7 @@ import openvino
 from cuewatch_core.cores import inference_threads
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.compiling import compile_model
-from cuewatch_core.networks.store import METADATA_FILE, MODEL_FILE, ModelStore, NetworkSpec
+from cuewatch_core.networks.store import METADATA_FILE, MODEL_FILE, Backbones, ModelStore, NetworkSpec
 from cuewatch_core.settings.analysis import ModelSettings
 
 # OpenVINO sets the whole process's locale to "C" while it compiles, and then puts back what it found. Two compilations
@@ -68,11 +68,17 @@ class OpenVinoNetwork:
 class LocalNetworks:
     """Thread-safe. Compiles each network when it is first asked for."""
 
-    def __init__(self, settings: ModelSettings, prepare: Callable[[NetworkSpec], None], streams: int = 1) -> None:
+    def __init__(
+        self,
+        settings: ModelSettings,
+        prepare: Callable[[NetworkSpec], None],
+        streams: int = 1,
+        backbones: Backbones | None = None,
+    ) -> None:
         """`prepare` adds a missing network to the store. Each serves `streams` callers at once, which costs memory."""
         self._streams = streams
         self._settings = settings
-        self._store = ModelStore(settings)
+        self._store = ModelStore(settings, backbones)
         self._prepare = prepare
         self._loaded: dict[NetworkSpec, OpenVinoNetwork] = {}
         self._loading: dict[NetworkSpec, threading.Lock] = {}

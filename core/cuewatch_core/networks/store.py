@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ import numpy as np
 from filelock import FileLock
 
 from cuewatch_core.errors import ModelError
+from cuewatch_core.networks.manifest import check_backbones
 from cuewatch_core.settings.analysis import ModelSettings
 
 MODEL_FILE = "model.onnx"
@@ -39,6 +40,10 @@ class NetworkSpec:
         return f"{re.sub(r'[^A-Za-z0-9]+', '-', Path(self.source).name)}-{digest}"
 
 
+Backbones = Mapping[str, Sequence[NetworkSpec]]
+"""For each weights file, the networks whose outputs it reads."""
+
+
 class Network(Protocol):
     @property
     def metadata(self) -> dict[str, Any]:
@@ -57,7 +62,8 @@ class Networks(Protocol):
 
 
 class ModelStore:
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: ModelSettings, backbones: Backbones | None = None) -> None:
+        self._backbones = backbones or {}
         self._cache_dir = settings.cache_dir.expanduser()
         self._weights_dir = settings.weights_dir.expanduser() if settings.weights_dir else None
         if self._weights_dir and not self._weights_dir.is_dir():
@@ -87,5 +93,7 @@ class ModelStore:
     def weights(self, file_name: str) -> Path:
         for folder in (self._weights_dir, SHIPPED_WEIGHTS):
             if folder is not None and (folder / file_name).is_file():
+                if file_name in self._backbones:
+                    check_backbones(folder / file_name, self._backbones[file_name])
                 return folder / file_name
         raise ModelError(f"no trained weights named {file_name}; `cuewatch train` writes them")

@@ -11,7 +11,7 @@ from tritonclient.grpc import InferenceServerClient, InferInput
 from tritonclient.utils import InferenceServerException, triton_to_np_dtype
 
 from cuewatch_core.errors import ModelError
-from cuewatch_core.networks.store import ModelStore, NetworkSpec
+from cuewatch_core.networks.store import Backbones, ModelStore, NetworkSpec
 from cuewatch_core.settings.analysis import ModelSettings
 
 _TIMEOUT_S = 30.0
@@ -68,10 +68,10 @@ class TritonNetwork:
 class TritonNetworks:
     """Thread-safe."""
 
-    def __init__(self, address: str, settings: ModelSettings) -> None:
+    def __init__(self, address: str, settings: ModelSettings, backbones: Backbones | None = None) -> None:
         self._address = address
         self._client = InferenceServerClient(address, channel_args=_CHANNEL)
-        self._store = ModelStore(settings)
+        self._store = ModelStore(settings, backbones)
         self._loaded: dict[NetworkSpec, TritonNetwork] = {}
 
     def load(self, spec: NetworkSpec) -> TritonNetwork:
