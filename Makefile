@@ -1,36 +1,87 @@
-PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
-BIN := $(if $(filter Windows_NT,$(OS)),.venv/Scripts,.venv/bin)
+WINDOWS := $(filter Windows_NT,$(OS))
+LINUX := $(if $(WINDOWS),,$(filter Linux,$(shell uname)))
+PYTHON ?= $(if $(WINDOWS),python,python3)
+SCRIPTS := $(if $(WINDOWS),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
 TOOLS := .tools
 GENERATED := core/cuewatch_core/v1
 WEIGHTS := core/cuewatch_core/weights
 SAMPLE := out/vtest.avi
-export PATH := $(CURDIR)/$(TOOLS)/bin:$(PATH)
+INSTALLER := $(TOOLS)/installer/$(SCRIPTS)
+export PATH := $(CURDIR)/$(TOOLS)/$(if $(WINDOWS),Library/)bin:$(PATH)
+export UV := $(INSTALLER)/uv
+export CONDA_ENV := $(INSTALLER)/python .ci/conda_env.py
+export UV_HTTP_TIMEOUT ?= 180
+# On Linux, PyPI's torch brings 4 GB of CUDA. Elsewhere it is a CPU build already.
+TORCH ?= $(if $(LINUX),conda-forge,pypi)
 
-.PHONY: install demo test test-slow lint tools proto generated check-proto weights bench soak
+.PHONY: install models demo test test-slow lint check-wheel tools proto generated check-proto weights bench soak
 
-install: .venv/.installed
+install: .venv/.whole
 
-.venv/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev,ultralytics]"
-	$(BIN)/python -c "open('$@', 'w')"
+$(TOOLS)/installer/.whole:
+	$(PYTHON) -m venv --clear $(@D)
+	$(INSTALLER)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv py-rattler
+	touch $@
+
+ifeq ($(TORCH),pypi)
+.venv/.on-pypi: | $(TOOLS)/installer/.whole
+	$(PYTHON) -m venv --clear --without-pip .venv
+	touch $@
+else
+EXCLUDES := --excludes .ci/cpu-torch.txt
+.venv/.on-conda-forge: constraints.txt | $(TOOLS)/installer/.whole
+	$(CONDA_ENV) $(TOOLS)/python "python 3.12.*" "pytorch $(call pinned,torch) cpu_generic*" "torchvision $(call pinned,torchvision) cpu*"
+	$(TOOLS)/python/bin/python -m venv --clear --without-pip --system-site-packages .venv
+	touch $@
+endif
+
+pinned = $(shell sed -n 's/^$(1)==//p' constraints.txt)
+PIP_INSTALL = $(UV) pip install --python .venv --constraints constraints.txt $(EXCLUDES) --editable
+
+.venv/.runs: .venv/.on-$(TORCH) pyproject.toml constraints.txt
+	$(PIP_INSTALL) .
+	touch $@
+
+.venv/.whole: .venv/.runs
+	$(PIP_INSTALL) ".[dev,ultralytics]"
+	touch $@
+
+tools: $(TOOLS)/.whole
+
+$(TOOLS)/.whole: | $(TOOLS)/installer/.whole
+	$(CONDA_ENV) $(TOOLS) buf mediamtx postgresql $(if $(LINUX),strace)
+	touch $@
+
+models: .venv/.runs
+	$(BIN)/cuewatch models prepare
 
 ifdef VIDEO
-demo: install
+demo: .venv/.runs
 	$(BIN)/cuewatch scan --out out -- "$(VIDEO)"
 else
-demo: install $(SAMPLE)
+demo: .venv/.runs $(SAMPLE)
 	$(BIN)/cuewatch scan $(SAMPLE) --config examples/demo.yaml --out out
 endif
 
-$(SAMPLE): | install
+$(SAMPLE): | .venv/.runs
 	$(BIN)/python examples/fetch_sample.py $@
 
-test: install
-	$(BIN)/python -m pytest -m "not slow" --ignore tests/cluster
+# Tests in these folders play cameras or wait for servers in real time, so they get the cores to themselves.
+REAL_TIME := $(addprefix tests/,alerts app console gateway ingest pipeline)
+SIDE_BY_SIDE := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
+  $(addprefix --ignore ,$(REAL_TIME) tests/cluster)
 
-test-slow: install tools
-	$(BIN)/python -m pytest -m slow --ignore tests/cluster
+test: install tools models
+	$(SIDE_BY_SIDE) -m "not slow"
+	$(BIN)/python -m pytest -m "not slow" $(REAL_TIME)
+
+test-slow: install tools models
+	$(SIDE_BY_SIDE) -m slow
+	$(BIN)/python -m pytest -m slow $(REAL_TIME)
+
+check-wheel: $(SAMPLE)
+	.ci/check-wheel $(SAMPLE)
 
 lint: install tools check-proto
 	$(BIN)/ruff check
@@ -39,11 +90,6 @@ lint: install tools check-proto
 	$(BIN)/lint-imports
 	buf lint
 	.ci/check-proto-compatibility
-
-tools: $(TOOLS)/bin/buf
-
-$(TOOLS)/bin/buf:
-	micromamba create --yes --quiet --prefix $(CURDIR)/$(TOOLS) --override-channels --channel conda-forge buf mediamtx postgresql
 
 # protoc names modules after the proto package, and `cuewatch` is the application's.
 generated: install
@@ -67,12 +113,16 @@ bench: install $(SAMPLE)
 soak: install tools $(SAMPLE)
 	$(BIN)/python -m benchmarks.soak $(SAMPLE) $(if $(MINUTES),--minutes $(MINUTES))
 
+# The weights in use have learned from this data, which flatters them, so the comparison must not decide.
 # Fusion comes last: it learns from the other models' out-of-fold scores.
+TRAIN = $(BIN)/cuewatch train --force --out $(WEIGHTS)
 weights: install
+	@test -d "$(CUEWATCH_DATA)" -a -e "$(FER2013)" || { echo "usage: make weights CUEWATCH_DATA=DIR FER2013=fer2013.csv" >&2; exit 2; }
+	$(BIN)/python examples/fetch_footage.py "$(CUEWATCH_DATA)"
 	for name in behaviour weapon fire fall posture crash scene suspicion; do \
-	  $(BIN)/cuewatch train $$name "$(CUEWATCH_DATA)" --out $(WEIGHTS) || exit; \
+	  $(TRAIN) $$name "$(CUEWATCH_DATA)" || exit; \
 	done
-	$(BIN)/cuewatch train expression "$(FER2013)" --out $(WEIGHTS)
-	$(BIN)/cuewatch train fusion "$(CUEWATCH_DATA)" --out $(WEIGHTS) --config benchmarks/discriminator_cues.yaml
+	$(TRAIN) expression "$(FER2013)"
+	$(TRAIN) fusion "$(CUEWATCH_DATA)" --config benchmarks/discriminator_cues.yaml
 
 -include cluster.mk

@@ -1,13 +1,13 @@
-# The services in processes of their own, on a real Kafka, Triton and Postgres. Linux x86-64; needs micromamba.
+# The services in processes of their own, on a real Kafka, Triton and Postgres. Linux x86-64.
 CLUSTER_CONFIG ?= examples/demo.yaml
 
 .PHONY: cluster-tools cluster test-cluster
 
-cluster-tools: install tools
+cluster-tools: .venv/.on-$(TORCH) tools
 	PYTHON=$(BIN)/python .ci/install-cluster-tools $(TOOLS)
 
-cluster: cluster-tools
+cluster: install cluster-tools
 	exec $(BIN)/python -m cuewatch.cluster.local $(CLUSTER_CONFIG) --tools $(TOOLS)
 
-test-cluster: cluster-tools
+test-cluster: install cluster-tools
 	$(BIN)/python -m pytest tests/cluster

@@ -1,44 +1,44 @@
 """Downloads OpenCV's sample `vtest.avi` (PETS 2009, 80 s of pedestrians) to the path given."""
 
 import hashlib
-import io
+import subprocess
 import sys
-import tarfile
+import tempfile
+from functools import partial
 from pathlib import Path
 from urllib.request import urlopen
 
 from rich.progress import wrap_file
 
 SHA256 = "45cddc9490be69345cbdab64ca583be65987e864ca408038e648db99e10516cf"
-PUBLISHERS = {
-    "OpenCV": "https://raw.githubusercontent.com/opencv/opencv/4.6.0/samples/data/vtest.avi",
-    "Debian": "http://deb.debian.org/debian/pool/main/o/opencv/opencv-doc_4.6.0+dfsg-12_all.deb",
-}
-AR_HEADER_BYTES = 60
+OPENCV = "https://raw.githubusercontent.com/opencv/opencv/4.6.0/samples/data/vtest.avi"
 
 
-def download(publisher: str, url: str) -> bytes:
-    with urlopen(url, timeout=30) as response:
+def from_opencv() -> bytes:
+    with urlopen(OPENCV, timeout=30) as response:
         size = int(response.headers.get("Content-Length", 0))
-        with wrap_file(response, size, description=f"Sample video from {publisher}") as progress:
+        with wrap_file(response, size, description="Sample video") as progress:
             return b"".join(iter(lambda: progress.read(1 << 20), b""))
 
 
-def video_in(package: bytes) -> bytes:
-    """A Debian package is an `ar` archive whose last member holds the files."""
-    files = package[package.index(b"data.tar.xz") + AR_HEADER_BYTES :]
-    with tarfile.open(fileobj=io.BytesIO(files), mode="r|xz") as archive:
-        member = next(member for member in archive if member.name.endswith("/vtest.avi"))
-        return archive.extractfile(member).read()
+def from_apt() -> bytes:
+    """For a machine that reaches only its package mirror. With lists of its own, apt needs no root."""
+    with tempfile.TemporaryDirectory() as scratch:
+        run = partial(subprocess.run, cwd=scratch, check=True, capture_output=True)
+        (Path(scratch) / "lists/partial").mkdir(parents=True)
+        apt = ["apt-get", "-o", f"Dir::State::Lists={scratch}/lists", "-o", f"Dir::Cache={scratch}"]
+        run([*apt, "update"])
+        run([*apt, "download", "opencv-doc"])
+        run(["dpkg-deb", "--extract", *Path(scratch).glob("*.deb"), "files"])
+        return b"".join(path.read_bytes() for path in Path(scratch).rglob("vtest.avi"))
 
 
 def main(target: Path) -> None:
     failures = []
-    for publisher, url in PUBLISHERS.items():
+    for publisher, fetch in (("OpenCV", from_opencv), ("apt", from_apt)):
         try:
-            content = download(publisher, url)
-            video = video_in(content) if url.endswith(".deb") else content
-        except (OSError, ValueError, tarfile.TarError) as error:
+            video = fetch()
+        except (OSError, subprocess.CalledProcessError) as error:
             failures.append(f"{publisher}: {error}")
             continue
         if hashlib.sha256(video).hexdigest() == SHA256:
