@@ -31,7 +31,7 @@ ifeq ($(TORCH),pypi)
 else
 EXCLUDES := --excludes .ci/cpu-torch.txt
 .venv/.on-conda-forge: constraints.txt | $(TOOLS)/installer/.whole
-	$(CONDA_ENV) $(TOOLS)/python "python 3.12.*" "pytorch $(call pinned,torch) cpu_generic*" "torchvision $(call pinned,torchvision) cpu*"
+	$(CONDA_ENV) $(TOOLS)/python "python 3.12.*" "pytorch ==$(call pinned,torch) cpu_generic*" "torchvision ==$(call pinned,torchvision) cpu*"
 	$(TOOLS)/python/bin/python -m venv --clear --without-pip --system-site-packages .venv
 	touch $@
 endif

@@ -10,6 +10,8 @@ import onnx_ir as ir
 import torch
 from onnx_ir.passes import common as passes
 from onnxscript.optimizer import fold_constants
+from onnxscript.rewriter import rewrite
+from onnxscript.rewriter.rules.common import fuse_batchnorm_into_conv_rule
 
 from cuewatch_core.networks.store import MODEL_FILE
 
@@ -56,6 +58,7 @@ def to_onnx(module: torch.nn.Module, *examples: torch.Tensor) -> ir.Model:
     fold_constants(
         model, onnx_shape_inference=True, should_fold=lambda node: False if node.op_type == "Transpose" else None
     )
+    rewrite(model, [fuse_batchnorm_into_conv_rule])
     _TIDY(model)
     for stem, ports in (("input", model.graph.inputs), ("output", model.graph.outputs)):
         for index, port in enumerate(ports):

@@ -31,11 +31,21 @@ class _Detector(torch.nn.Module):
         return scores, torch.cat([centres - halves, centres + halves], dim=-1)
 
 
+def _thaw_batch_norms(model: torch.nn.Module) -> None:
+    """The frozen kind is ten operations, which take long to export. Torch's own merges into its convolution."""
+    for name, frozen in list(model.named_modules()):
+        if type(frozen).__name__.endswith("FrozenBatchNorm2d"):
+            plain = torch.nn.BatchNorm2d(len(frozen.weight))
+            plain.load_state_dict(frozen.state_dict())
+            model.set_submodule(name, plain)
+
+
 def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     transformers.logging.set_verbosity_error()
     model = transformers.AutoModelForObjectDetection.from_pretrained(
         spec.source, revision=spec.revision, attn_implementation="eager"
     )
+    _thaw_batch_norms(model)
     processor = transformers.AutoImageProcessor.from_pretrained(spec.source, revision=spec.revision)
     statistics = (processor.image_mean, processor.image_std) if processor.do_normalize else ((0.0,) * 3, (1.0,) * 3)
     detector = _Detector(model, Normalise(*statistics)).eval()
