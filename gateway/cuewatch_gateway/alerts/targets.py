@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 import structlog
-from sqlalchemy import delete, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from cuewatch_core.settings.alerts import AlertSettings
-from cuewatch_gateway.alerts import outbox
-from cuewatch_gateway.store.tables import AlertTargetRow, OutageRow, OutboxRow
+from cuewatch_gateway.alerts import outages, outbox
+from cuewatch_gateway.store.tables import AlertTargetRow, OutboxRow
 
 log = structlog.get_logger()
 
@@ -24,8 +24,7 @@ def follow_renames(session: Session, digests: Mapping[str, str]) -> None:
         if new := heirs.pop(known[old].address_digest, None):
             log.info("alert target renamed", old=old, new=new)
             session.execute(update(OutboxRow).filter_by(target=old).values(target=new))
-            session.execute(delete(OutageRow).filter_by(target=new))
-            session.execute(update(OutageRow).filter_by(target=old).values(target=new))
+            outages.rename_target(session, old, new)
             session.delete(known[old])
     for name, digest in digests.items():
         session.merge(AlertTargetRow(name=name, address_digest=digest))

@@ -11,11 +11,10 @@ from pydantic import BaseModel
 from cuewatch_core.settings.alerts import AlertSettings
 from cuewatch_core.settings.root import DEFAULT_SITE
 from cuewatch_gateway.alerts.routing import Place
-from cuewatch_gateway.store.tables import CameraRow, IncidentRow
+from cuewatch_gateway.store.tables import IncidentRow
 from cuewatch_gateway.views import IncidentView, utc
 
 _KINDS = {"prompt": "watched-for thing", "anomaly": "unusual activity", "posture": "unusual posture"}
-_LISTED_CAMERAS = 20
 
 
 class Alert(BaseModel):
@@ -86,34 +85,6 @@ def incident_alert(
         cameras=[place.camera_id],
         incident=incident,
         earlier_incidents=earlier,
-    )
-
-
-def outage_alert(
-    settings: AlertSettings, place: Place, cameras: Sequence[CameraRow], lost: bool, whole_site: bool, now_s: float
-) -> Alert:
-    """`place` is that of the first camera. They are all of one site."""
-    statuses = {camera.status for camera in cameras}
-    state = "back online" if not lost else statuses.pop() if len(statuses) == 1 else "unable to see"
-    at_site = "" if place.site_name == DEFAULT_SITE else f" at {place.site_name}"
-    if len(cameras) == 1:
-        title = f"Camera {place.camera_name}{at_site} is {state}"
-    else:
-        title = f"{'All ' if whole_site else ''}{len(cameras)} cameras{at_site} are {state}"
-    lines = [
-        one_line(f"{camera.name or camera.id}: {camera.status} since {local_time(utc(camera.status_since_s), place)}.")
-        for camera in cameras[:_LISTED_CAMERAS]
-    ]
-    if len(cameras) > _LISTED_CAMERAS:
-        lines.append(f"And {len(cameras) - _LISTED_CAMERAS} more.")
-    return Alert(
-        type="offline" if lost else "online",
-        time=utc(now_s),
-        title=one_line(title),
-        text="\n".join(lines),
-        url=link(settings, "cameras", place.camera_id) if len(cameras) == 1 else link(settings),
-        site=place.site,
-        cameras=[camera.id for camera in cameras],
     )
 
 
