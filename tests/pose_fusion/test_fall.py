@@ -14,6 +14,7 @@ from cuewatch_core.linear import load_head
 from cuewatch_core.messages import SAMPLE_FPS, Frame, Regions
 from cuewatch_core.objects import Objects
 from cuewatch_core.settings import Settings
+from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING, CUE_STATE_VALUE
 from cuewatch_services.pose_fusion.collapse import descent_of
 from cuewatch_services.pose_fusion.fall import WEIGHTS_FILE, FallReader, chance_of_fall
 from cuewatch_training.recipes import Job, run
@@ -54,6 +55,16 @@ def test_a_person_whom_the_detector_loses_is_found_on_the_floor(networks, fallin
     (body,) = cues[-1].sightings
     assert body.track_id == 1
     assert body.box.y1 > 0.6
+
+
+@pytest.mark.parametrize(("every", "state"), [(8, CUE_STATE_VALUE), (15, CUE_STATE_VALUE), (60, CUE_STATE_MISSING)])
+def test_a_fall_is_caught_at_one_or_two_pictures_a_second_and_is_missing_at_fewer(networks, falling, every, state):
+    reader = FallReader(networks)
+    for number, rgb in enumerate([*falling[::every], *[falling[-1]] * 2]):
+        frame = Frame("room", number * every / 15, rgb, moving=True, closes_step=True, number=number + 1)
+        reader.observe(Regions(frame, Objects() if number else STANDING, detected=True))
+        cues = reader.cues()
+    assert (cues[0].state, alarms(cues)) == (state, [state == CUE_STATE_VALUE])
 
 
 def test_the_cue_lasts_while_the_person_lies_still_and_ends_when_they_are_up(networks, falling):

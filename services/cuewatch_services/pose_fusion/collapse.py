@@ -102,15 +102,18 @@ class _Window:
         return (xyxy / self._scale + self._origin) / self._whwh
 
 
-def measure(stance: Stance, since: Sequence[Moment], time_s: float) -> Collapse | None:
-    """None unless something like a body has come to rest below the person's head. `since` starts at the stance."""
+def measure(stance: Stance, since: Sequence[Moment], time_s: float, gap_s: float = 0.0) -> Collapse | None:
+    """None unless something like a body has come to rest below the person's head. `since` starts at the stance.
+
+    `gap_s` is the time between the pictures of a source that gives few.
+    """
     window = _Window(stance)
     first, last = window.view(stance.moment), window.view(since[-1])
     # Where anyone was, and where others are, differs too, and says nothing about where this person is.
     explained = window.covered(np.vstack([stance.moment.tracks.xyxy, _bystanders(stance, since[-1])]))
     body = largest_patch(changed(first, last), explained)
     area = float(body.sum()) / _HEIGHT_PX**2
-    earlier = [moment for moment in since if moment.time_s <= time_s - HOLD_S]
+    earlier = [moment for moment in since if moment.time_s <= time_s - HOLD_S + 0.1 * gap_s]
     if not earlier or not _MIN_AREA <= area <= _MAX_AREA:
         return None
     ys, xs = np.nonzero(body)
@@ -127,6 +130,10 @@ def measure(stance: Stance, since: Sequence[Moment], time_s: float) -> Collapse 
     path = np.zeros_like(body)
     path[:, min(int(left), columns.start) : max(int(right), columns.stop)] = True
     times_s, tops = _outline_tops(window, stance, since, path)
+    if gap_s and len(tops):
+        # So few pictures may show none of the way down. The next one shows the person where they are now.
+        arrived_s = next(moment.time_s for moment in since if moment.time_s > times_s[-1])
+        times_s, tops = np.append(times_s, arrived_s), np.append(tops, top)
     if len(tops) < 2:
         return None
     depths = (tops.clip(max=top) - rows.start) / _HEIGHT_PX
@@ -135,7 +142,7 @@ def measure(stance: Stance, since: Sequence[Moment], time_s: float) -> Collapse 
         drop=float(depths[-_LAST_MOMENTS:].max()),
         area=area,
         steadiness=steadiness,
-        descent=descent_of(times_s, depths),
+        descent=descent_of(times_s, depths, gap_s),
     )
 
 
@@ -166,9 +173,9 @@ def _outline_tops(
     return np.array(times_s), np.array(tops)
 
 
-def descent_of(times_s: np.ndarray, depths: np.ndarray) -> float:
-    """The most that `depths` grew for good within a second, leaving out jumps."""
+def descent_of(times_s: np.ndarray, depths: np.ndarray, gap_s: float = 0.0) -> float:
+    """The most that `depths` grew for good within a second, leaving out jumps. A gap makes a descent look longer."""
     for_good = np.minimum.accumulate(depths[::-1])[::-1]
     steps = np.diff(for_good, prepend=for_good[0])
-    sunk = np.cumsum(np.where(steps <= _FASTEST_PER_S / SAMPLE_FPS, steps, 0))
-    return float((sunk - np.interp(times_s - _DESCENT_S, times_s, sunk)).max())
+    sunk = np.cumsum(np.where(steps <= _FASTEST_PER_S * max(gap_s, 1 / SAMPLE_FPS), steps, 0))
+    return float((sunk - np.interp(times_s - _DESCENT_S - gap_s / 2, times_s, sunk)).max())

@@ -11,6 +11,7 @@ from cuewatch_core.messages import Regions
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.objects import Objects, intersections
 from cuewatch_core.pictures import fitted_wh, resized, size_of, to_pixels
+from cuewatch_core.rate import PictureRate
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_OFFLINE
 from cuewatch_services.pose_fusion.collapse import HOLD_S, STILL_TALL, Moment, Stance, measure
 from cuewatch_services.pose_fusion.landmarks import HIPS, body_square, read_poses
@@ -53,10 +54,12 @@ class FallWatch:
         self._fallen: list[Fallen] = []
         self._persons = Objects()
         self._time_s = 0.0
+        self.rate = PictureRate()
 
     def observe(self, regions: Regions) -> None:
         frame = regions.frame
         self._time_s, self._persons = frame.time_s, regions.tracks.persons
+        self.rate.observe(frame)
         oldest_s = frame.time_s - _MEMORY_S
         self._measured_s = {key: at_s for key, at_s in self._measured_s.items() if key.moment.time_s >= oldest_s}
         if frame.status == CAMERA_STATUS_OFFLINE:
@@ -104,7 +107,7 @@ class FallWatch:
     def _examine(self, stance: Stance) -> Fallen | None:
         self._measured_s[stance] = self._time_s
         since = [moment for moment in self._moments if moment.time_s >= stance.moment.time_s]
-        collapse = measure(stance, since, self._time_s)
+        collapse = measure(stance, since, self._time_s, self.rate.interval_s if self.rate.is_sparse else 0.0)
         if collapse is None:
             return None
         if not self._shows_whole_body(stance):
