@@ -45,6 +45,7 @@ class GraphSchedule:
 class CongestionReader:
     def __init__(self, networks: Networks) -> None:
         self._networks = networks
+        self._weights = _weights(networks.weights(WEIGHTS_FILE))
         self._schedule = GraphSchedule()
         self._score: float | None = None
         self._by_track: dict[int, tuple[str, float]] = {}
@@ -65,9 +66,8 @@ class CongestionReader:
         return [scored("congestion", self._score, sightings=sorted(sightings, key=lambda one: -one.score))]
 
     def _read(self, rgb: np.ndarray, vehicles: Vehicles) -> None:
-        path = self._networks.weights(WEIGHTS_FILE)
         graph = build_graph(rgb, vehicles, self._networks.load(TOKENS))
-        reading = read_graphs(_weights(path), stacked([graph]))
+        reading = read_graphs(self._weights, stacked([graph]))
         self._score = float(expit(reading.state_logits[0, STATES.index("congestion")]))
         rows = zip(vehicles.objects.track_ids, reading.class_logits[0], reading.attention[0], strict=True)
         self._by_track = {track_id: (CLASSES[logits.argmax()], float(share)) for track_id, logits, share in rows}
