@@ -1,6 +1,7 @@
 """Detected or tracked objects in one picture, and the geometry of their boxes."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +21,10 @@ class Objects:
     scores: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
     labels: np.ndarray = field(default_factory=lambda: np.zeros(0, str))
     track_ids: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Objects"]) -> "Objects":
+        return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
 
     def __len__(self) -> int:
         return len(self.xyxy)

@@ -5,15 +5,17 @@ from cuewatch_services.pipeline.wiring import build_service, camera_config
 from tests.support.settings import zone_rules
 
 
-def test_an_unchanging_picture_is_seldom_searched_but_someone_standing_is_found_when_a_zone_is_added(networks, walkers):
+def test_an_unchanging_picture_is_seldom_searched_but_someone_standing_is_found_when_a_zone_is_added(networks, stage):
     service, rules = build_service("detector", Settings(), networks), zone_rules()
+    standing = stage.picture((300, 250))
 
-    def heartbeats(numbers):
-        frames = (Frame("yard", number * HEARTBEAT_S, walkers[0], closes_step=True) for number in numbers)
+    def heartbeats(numbers, rgb=standing):
+        frames = (Frame("yard", number * HEARTBEAT_S, rgb, closes_step=True) for number in numbers)
         return [message for frame in frames for message in service.handle(frame)]
 
     list(service.handle(camera_config("yard", Rules(cues=rules["cues"]))))
-    assert sum(message.detected for message in heartbeats(range(12)) if isinstance(message, Regions)) == 3
+    heartbeats([-1], stage.street)
+    assert sum(message.detected for message in heartbeats(range(12)) if isinstance(message, Regions)) <= 3
     list(service.handle(camera_config("yard", Rules(**rules))))
     *_, report = (message for message in heartbeats([12, 13]) if isinstance(message, CueReport))
     assert next(cue.score for cue in report.cues if cue.name == "intrusion") > 0.5

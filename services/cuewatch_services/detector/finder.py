@@ -1,9 +1,11 @@
 """Finds persons and vehicles in one picture, with whichever detector the settings name."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
+from scipy.special import logit
 
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.store import Networks, NetworkSpec
@@ -34,6 +36,15 @@ def detector_spec(settings: DetectorSettings) -> NetworkSpec:
     return NetworkSpec(exporter, settings.model, settings.revision or _PINNED_REVISIONS.get(settings.model), options)
 
 
+@dataclass(frozen=True)
+class Detections:
+    objects: Objects
+    candidates: int
+    """How many of the network's boxes might be persons, however doubtfully."""
+    clarity: float
+    """How much it recognised, of any class, and how surely. Each thing adds up to 5."""
+
+
 class ObjectFinder:
     def __init__(self, settings: DetectorSettings, networks: Networks) -> None:
         self._network = networks.load(detector_spec(settings))
@@ -47,15 +58,21 @@ class ObjectFinder:
         """The confidence that starts a track. Down to half of it, a box can still continue one."""
 
     def find(self, rgb: np.ndarray) -> Objects:
+        return self.detect(rgb).objects
+
+    def detect(self, rgb: np.ndarray) -> Detections:
         canvas, filled_wh = self._fit(rgb)
         class_scores, xyxy = (output[0] for output in self._network(canvas[None]))
+        margins = logit(class_scores.max(axis=1)) - logit(min(self.min_score, 0.999))
         class_scores = class_scores[:, self._columns]
+        candidates = np.count_nonzero((class_scores[:, self._labels == PERSON] >= self.min_score / 4).any(axis=1))
         scores = class_scores.max(axis=1)
         rows = np.flatnonzero(scores >= self.min_score / 2)
         xyxy = (xyxy[rows] * np.tile(np.divide(self._input_wh, filled_wh), 2)).clip(0, 1).astype(np.float32)
         labels = self._labels[class_scores[rows].argmax(axis=1)]
         found = Objects(xyxy, scores[rows], labels, np.zeros(len(rows), int))
-        return _without_duplicates(found[(xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)])
+        found = without_duplicates(found[(xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)])
+        return Detections(found, int(candidates), float((margins + 1.5).clip(0, 5).sum()))
 
     def _fit(self, rgb: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
         scales = np.divide(self._input_wh, size_of(rgb))
@@ -65,7 +82,7 @@ class ObjectFinder:
         return canvas, (width, height)
 
 
-def _without_duplicates(found: Objects) -> Objects:
+def without_duplicates(found: Objects) -> Objects:
     """All vehicles count as one class here: a van often comes as both a car and a truck."""
     xywh = np.hstack([found.xyxy[:, :2], found.xyxy[:, 2:] - found.xyxy[:, :2]]).astype(float)
     classes = (found.labels == PERSON).astype(np.int32)

@@ -15,6 +15,21 @@ def is_due(last_s: float, every_s: float, now_s: float) -> bool:
     return now_s - last_s >= every_s - STEP_S / 2
 
 
+class Budget:
+    """A token bucket for work that is done only when something calls for it. It starts full."""
+
+    def __init__(self, capacity: float) -> None:
+        self._capacity = self.left = capacity
+
+    def earn(self, amount: float) -> None:
+        self.left = min(self.left + amount, self._capacity)
+
+    def spend(self, amount: float = 1.0, *, keeping: float = 0.0) -> bool:
+        if affords := self.left - amount >= keeping:
+            self.left -= amount
+        return affords
+
+
 class Novelty:
     """A glow can grow too slowly to open the motion gate, so this compares with the last picture looked at."""
 

@@ -10,12 +10,16 @@ from cuewatch_core.v1.cues_pb2 import Cue
 class PresenceReader:
     def __init__(self) -> None:
         self._tracks = Objects()
+        self._motionless = frozenset[int]()
 
     def observe(self, regions: Regions) -> None:
-        self._tracks = regions.tracks
+        self._tracks, self._motionless = regions.tracks, regions.motionless
 
     def cues(self) -> list[Cue]:
-        return [_presence("person", self._tracks.persons), _presence("vehicle", self._tracks.vehicles)]
+        persons = _presence("person", self._tracks.persons)
+        for sighting in persons.sightings:
+            sighting.motionless = sighting.track_id in self._motionless
+        return [persons, _presence("vehicle", self._tracks.vehicles)]
 
 
 def _presence(name: CueName, objects: Objects) -> Cue:

@@ -27,15 +27,17 @@ class Tracker:
 
     @property
     def objects(self) -> Objects:
-        shown = [track for track in self._tracks if track.is_shown(self._min_score)]
-        if not shown:
-            return Objects()
-        return Objects(
-            np.array([track.xyxy for track in shown], np.float32).clip(0, 1),
-            np.array([track.score for track in shown], np.float32),
-            np.array([track.label for track in shown]),
-            np.array([track.id for track in shown]),
-        )
+        return _as_objects([track for track in self._tracks if track.is_shown(self._min_score)])
+
+    @property
+    def detected(self) -> Objects:
+        """The tracks that the last detection found, shown or not."""
+        return _as_objects([track for track in self._tracks if not track.misses])
+
+    @property
+    def lost(self) -> Objects:
+        """Where the others should be by now."""
+        return _as_objects([track for track in self._tracks if track.misses])
 
     @property
     def is_settled(self) -> bool:
@@ -104,6 +106,17 @@ class Tracker:
         cost += _MAX_COST * (np.array([[track.label == PERSON] for track in self._tracks]) != (found.labels == PERSON))
         rows, columns = linear_sum_assignment(cost.clip(max=_MAX_COST))
         return {row: column for row, column in zip(rows, columns, strict=True) if cost[row, column] < _MAX_COST}
+
+
+def _as_objects(tracks: list[Track]) -> Objects:
+    if not tracks:
+        return Objects()
+    return Objects(
+        np.array([track.xyxy for track in tracks], np.float32).clip(0, 1),
+        np.array([track.score for track in tracks], np.float32),
+        np.array([track.label for track in tracks]),
+        np.array([track.id for track in tracks]),
+    )
 
 
 def _place_cost(expected: np.ndarray, found: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:

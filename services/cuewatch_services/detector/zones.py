@@ -1,5 +1,6 @@
 """The cues that zones give: `intrusion` and `loitering`."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
@@ -7,20 +8,24 @@ import cv2
 import numpy as np
 
 from cuewatch_core.cue_service import ReaderKind
-from cuewatch_core.cues import CueName, scored, strongest_of
+from cuewatch_core.cues import CueName, missing, scored, strongest_of
+from cuewatch_core.faults import MOVED
 from cuewatch_core.messages import Regions
 from cuewatch_core.objects import Objects
 from cuewatch_core.pictures import size_of
+from cuewatch_core.rate import PictureRate
 from cuewatch_core.settings import Rules, Zone
 from cuewatch_core.v1.cues_pb2 import Cue
 
 _THRESHOLD = 0.5
 _CERTAIN = 0.9
 # A single false detection, or a box that jitters over the edge, is no entry.
-_MIN_DETECTIONS = 2
-_MIN_INTRUSION_S = 0.2
+MIN_DETECTIONS = 2
+_MIN_INTRUSION_S, _RUNNER_S = 0.19, 0.7
 # Someone who is hidden or steps out for less than this has not left.
 _GRACE_S = 5.0
+# Someone who is there from the start is seen to move a detection or two later, and that time counts.
+_BEFORE_MOVING_S = 2.0
 
 
 def contains(zone: Zone, points_xy: np.ndarray) -> np.ndarray:
@@ -51,17 +56,28 @@ class ZoneReader:
         self._detections: Counter[int] = Counter()
         self._best: dict[str, Cue] = {}
         """In this step, by the zone's name."""
+        self._occupied_s: dict[Zone, float] = {}
+        """When a detection last found someone in the zone."""
+        self._rate = PictureRate()
+        self._is_suspended = False
 
     def observe(self, regions: Regions) -> None:
         frame, persons = regions.frame, regions.tracks.persons
+        self._rate.observe(frame)
+        zones = self._rules.active_zones(self._rule, frame.time_s)
+        self._is_suspended = bool(zones) and MOVED.name in frame.faults
+        if self._is_suspended:
+            self._detections.clear()
+            self._best.clear()
+            return
         if regions.detected:
             known = {track_id for _, track_id in self._stays} | set(persons.track_ids.tolist())
             self._detections = Counter({track_id: self._detections[track_id] for track_id in known})
             self._detections.update(persons.track_ids.tolist())
         self._stays = {key: stay for key, stay in self._stays.items() if frame.time_s - stay.seen_s <= _GRACE_S}
-        for zone in self._rules.active_zones(self._rule, frame.time_s):
+        for zone in zones:
             inside = persons[contains(zone, persons.feet_xy)]
-            scores = self._scores(zone, inside, frame.time_s, still=frame.still)
+            scores = self._scores(zone, inside, regions)
             # Of equal scores the latest is kept, so that its boxes fit the step's picture.
             if scores.any() and scores.max() >= self._best.get(zone.name, Cue()).score:
                 culprits = inside[scores >= min(_THRESHOLD, scores.max())].sightings()
@@ -71,17 +87,28 @@ class ZoneReader:
 
     def cues(self) -> list[Cue]:
         best, self._best = self._best, {}
+        if self._is_suspended:
+            return [missing(self._cue_name, MOVED)]
         return [strongest_of(self._cue_name, list(best.values()))]
 
-    def _scores(self, zone: Zone, inside: Objects, time_s: float, *, still: bool) -> np.ndarray:
-        scores = np.zeros(len(inside))
+    def _scores(self, zone: Zone, inside: Objects, regions: Regions) -> np.ndarray:
+        scores, time_s = np.zeros(len(inside)), regions.frame.time_s
+        is_enough = regions.frame.still
+        if regions.detected and not regions.motionless.issuperset(inside.track_ids.tolist()):
+            # A runner can be too quick to keep a track id. At a low rate, a whole passage can be one picture.
+            since_s = time_s - self._occupied_s.get(zone, -math.inf)
+            is_enough |= _MIN_INTRUSION_S <= since_s <= _RUNNER_S or self._rate.is_low
+            self._occupied_s[zone] = time_s
         for row, track_id in enumerate(inside.track_ids.tolist()):
             stay = self._stays.setdefault((zone, track_id), _Stay(time_s, time_s))
             stay.seen_s = time_s
+            if track_id in regions.motionless:
+                stay.entered_s = max(stay.entered_s, time_s - _BEFORE_MOVING_S)
+                continue
             stayed_s = time_s - stay.entered_s
-            confirmed = self._detections[track_id] >= _MIN_DETECTIONS
+            confirmed = self._detections[track_id] >= MIN_DETECTIONS
             if zone.rule == "restricted":
-                scores[row] = _CERTAIN * (still or (confirmed and stayed_s >= _MIN_INTRUSION_S))
+                scores[row] = _CERTAIN * (is_enough or (confirmed and stayed_s >= _MIN_INTRUSION_S))
             elif confirmed:
                 # The score climbs as the allowed time runs out.
                 share = stayed_s / zone.dwell_s

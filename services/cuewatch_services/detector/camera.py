@@ -1,0 +1,119 @@
+"""The detector's work on one camera: when to detect, whom to follow, and what is wrong with the picture."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from cuewatch_core.faults import CROWDED, MOVED, TURNED
+from cuewatch_core.messages import SAMPLE_FPS, Frame, Regions
+from cuewatch_core.objects import Objects
+from cuewatch_core.settings import Rules
+from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_OFFLINE
+from cuewatch_services.detector.crowds import CrowdSearch
+from cuewatch_services.detector.figures import Figures
+from cuewatch_services.detector.finder import ObjectFinder
+from cuewatch_services.detector.lookout import Lookout
+from cuewatch_services.detector.orientation import Orientation
+from cuewatch_services.detector.pacing import Novelty
+from cuewatch_services.detector.tracker import Tracker
+from cuewatch_services.detector.view import View
+from cuewatch_services.detector.zones import blanked
+
+# In a picture that does not change: the longest wait while a track is in doubt, and the longest wait of all.
+_SETTLING_S, _UNCHANGED_S = 10.0, 60.0
+# New settings make new readers, which believe in a person only after several detections.
+_DETECTIONS_FOR_NEW_READERS = 3
+
+
+class CameraDetector:
+    def __init__(self, finder: ObjectFinder, interval_s: float) -> None:
+        self._finder = finder
+        self._interval_s = interval_s
+        self._rules = Rules()
+        self._tracker = Tracker(finder.min_score)
+        self._crowd = CrowdSearch(finder)
+        self._orientation = Orientation(finder)
+        self._view = View()
+        self._figures, self._figures_elsewhere = Figures(), Figures()
+        self._lookout = Lookout()
+        self._novelty = Novelty()
+        self._detected_s = self._moved_s = -math.inf
+        self._was_moving = False
+        self._owed_detections = 0
+
+    def configure(self, rules: Rules) -> None:
+        if (rules.zones, rules.rotate) != (self._rules.zones, self._rules.rotate):
+            self._figures, self._view = self._figures_in_view, View()
+        if rules.rotate != self._rules.rotate:
+            self._orientation = Orientation(self._finder)
+        self._rules, self._owed_detections = rules, _DETECTIONS_FOR_NEW_READERS
+
+    def regions(self, frame: Frame) -> Regions:
+        if frame.status == CAMERA_STATUS_OFFLINE:
+            self._orientation.doubt()
+        if frame.rgb is None:
+            self._was_moving = False
+            return self._regions(frame, detected=False)
+        rgb = self._blanked(frame.rgb, frame.time_s)
+        is_due = self._is_due(frame, rgb)
+        if self._rules.zones and not frame.still:
+            had_moved = self._view.has_moved
+            self._view.observe(frame.rgb, frame.time_s, closely=is_due or not frame.moving)
+            if self._view.has_moved != had_moved:
+                rgb, is_due, self._figures_elsewhere = self._blanked(frame.rgb, frame.time_s), True, Figures()
+        self._tracker.carry(rgb, frame.time_s)
+        if is_due:
+            self._detect(frame, rgb)
+        return self._regions(replace(frame, rgb=rgb), detected=is_due)
+
+    @property
+    def _figures_in_view(self) -> Figures:
+        return self._figures_elsewhere if self._view.has_moved else self._figures
+
+    def _regions(self, frame: Frame, *, detected: bool) -> Regions:
+        if frame.status == CAMERA_STATUS_OFFLINE:
+            return Regions(frame, Objects())
+        rules, time_s = self._rules, frame.time_s
+        found = {
+            MOVED: self._view.has_moved and any(rules.active_zones(zone.rule, time_s) for zone in rules.zones),
+            TURNED: self._orientation.is_turned,
+            CROWDED: self._crowd.is_swamped(time_s),
+        }
+        if names := {fault.name for fault, holds in found.items() if holds}:
+            frame = replace(frame, faults=frame.faults | names)
+        return Regions(frame, self._tracker.objects, detected, self._figures_in_view.motionless)
+
+    def _blanked(self, rgb: np.ndarray, time_s: float) -> np.ndarray:
+        ignored = self._rules.active_zones("ignore", time_s)
+        return blanked(rgb, ignored) if ignored and not self._view.has_moved else rgb
+
+    def _detect(self, frame: Frame, rgb: np.ndarray) -> None:
+        self._detected_s, self._owed_detections = frame.time_s, max(self._owed_detections - 1, 0)
+        whole, tracker, figures = self._finder.detect(rgb), self._tracker, self._figures_in_view
+        tracker.correct(rgb, self._crowd.complete(rgb, whole, frame.time_s))
+        if frame.still:
+            return
+        if frame.moving and not self._crowd.is_tiling:
+            self._orientation.observe(rgb, whole, frame.time_s)
+        detected = tracker.detected
+        figures.observe(rgb, detected, tracker.lost, frame.time_s)
+        self._lookout.note(detected, tracker.objects, figures.motionless, figures.newcomers)
+
+    def _is_due(self, frame: Frame, rgb: np.ndarray) -> bool:
+        waited_s = frame.time_s + 0.5 / SAMPLE_FPS - self._detected_s
+        woke, self._was_moving = not self._was_moving, frame.moving
+        if frame.moving:
+            self._moved_s = frame.time_s
+            is_due = woke or waited_s >= self._interval_s * self._crowd.slowdown
+            return self._must_hurry(frame, rgb, is_due=is_due) or is_due
+        is_new = self._novelty.admits(rgb, moving=False) or self._detected_s <= self._moved_s
+        is_settling = not self._tracker.is_settled and frame.time_s - self._moved_s <= _SETTLING_S
+        return is_new or is_settling or self._owed_detections > 0 or waited_s >= _UNCHANGED_S
+
+    def _must_hurry(self, frame: Frame, rgb: np.ndarray, *, is_due: bool) -> bool:
+        zones = self._rules.active_zones("restricted", frame.time_s)
+        if not zones or self._view.has_moved or self._crowd.is_tiling:
+            return False
+        waited_s = 0.0 if is_due else frame.time_s - self._detected_s
+        return self._lookout.calls_for_detection(rgb, zones, self._tracker.objects, frame.time_s, waited_s)
