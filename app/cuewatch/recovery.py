@@ -22,10 +22,10 @@ def start_afresh(settings: Settings, data_dir: Path) -> str:
         database.migrate()
         with database.explained(), database.write() as session:
             begin_use(session)
-    hours = settings.gateway.retention.evidence_hours
+    days = settings.gateway.retention.hold_days
     return (
         f"The database {database.name} is ready, and empty.\n"
-        f"Once the gateway starts, it deletes the pictures and clips from before as they reach {hours:g} hours of age."
+        f"Once the gateway has run for {days:g} days, it deletes the pictures and clips from before."
     )
 
 

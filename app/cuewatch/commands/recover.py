@@ -11,7 +11,7 @@ def register(app: typer.Typer) -> None:
 
 
 def start_afresh(config: ConfigOption = None, data_dir: DataDirOption = None) -> None:
-    """Give up a lost database, and make an empty one. The gateway will then delete the old evidence, held or not."""
+    """Give up a lost database, and make an empty one. In time the gateway deletes the old evidence, held or not."""
     from cuewatch import recovery
     from cuewatch_core.settings import load_settings
 

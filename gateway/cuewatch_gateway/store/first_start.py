@@ -18,7 +18,7 @@ def check_not_lost(database: Database, store: EvidenceStore) -> None:
     if files and database.is_new():
         raise RemediableError(
             f"the database {database.name} is missing or empty, but evidence from before is stored "
-            f"({files} {'file' if files == 1 else 'files'}), which a start would delete, held or not",
+            f"({files} {'file' if files == 1 else 'files'}), which the gateway would in time delete, held or not",
             "Restore a backup of the database, or correct `gateway.database_url`. To give it up, copy out the "
             "evidence that you need, and run `cuewatch start-afresh` with the same options.",
         )
