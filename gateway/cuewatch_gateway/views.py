@@ -46,6 +46,8 @@ class CueView(View):
     """0 to 1; null when the cue is missing."""
     threshold: float = Field(examples=[0.8])
     """The score at which this cue alone opens an incident; 0 for one that only adds context."""
+    model_threshold: float = Field(default=0.0, examples=[0.8])
+    """The threshold before the camera's sensitivity."""
     detail: str
     sightings: list[SightingView]
 
@@ -57,6 +59,7 @@ class CueView(View):
             state="missing" if not known else "value" if cue.state == CUE_STATE_VALUE else "nothing",
             score=cue.score if known else None,
             threshold=cue.threshold,
+            model_threshold=cue.model_threshold or cue.threshold,
             detail=cue.detail,
             sightings=[
                 SightingView(

@@ -92,6 +92,18 @@ class RiskPointRow(Base):
     risk: Mapped[float]
 
 
+class WatchedRow(Base):
+    """For how long, in the quarter of an hour from `time_s`, a camera's risk was known and just these cues were on."""
+
+    __tablename__ = "watched"
+
+    camera_id: Mapped[str] = mapped_column(primary_key=True)
+    time_s: Mapped[float] = mapped_column(primary_key=True)
+    cues: Mapped[str] = mapped_column(primary_key=True)
+    seconds: Mapped[float]
+    until_s: Mapped[float]
+
+
 class IncidentRow(Base):
     __tablename__ = "incidents"
     __table_args__ = (

@@ -17,7 +17,6 @@ export function dangerOf({ kind, zone, prompt, dangers }) {
   const own = zone ? `${cueName(kind)} in “${zone}”` : prompt ? `“${capital(prompt)}”` : cueName(kind);
   return [own, ...dangers.filter((other) => other !== kind).map(cueName)].join(" + ");
 }
-export const dangersOf = dangerOf;
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 export const levelOf = (risk) => (risk >= 7 ? "high" : risk >= 4 ? "medium" : "low");
 /** 6.96 is still medium, and must not read 7.0. */

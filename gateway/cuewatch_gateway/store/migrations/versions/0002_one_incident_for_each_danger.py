@@ -52,6 +52,15 @@ def upgrade() -> None:
         sa.Column("told", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
     )
+    op.create_table(
+        "watched",
+        sa.Column("camera_id", sa.Text(), nullable=False),
+        sa.Column("time_s", sa.Double(), nullable=False),
+        sa.Column("cues", sa.Text(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("until_s", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("camera_id", "time_s", "cues"),
+    )
 
 
 def _read_stored_incidents(further: sa.Table) -> None:
