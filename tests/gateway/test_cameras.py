@@ -61,7 +61,7 @@ def test_sources_are_camera_protocols_or_files_in_the_media_folder(tmp_path):
     for path in (media / "inside.mp4", tmp_path / "outside.mp4"):
         path.touch()
     (media / "link.mp4").symlink_to(tmp_path / "outside.mp4")
-    refused = ["http://camera.example/", f"file://{media}/inside.mp4", "concat:a|b", "../outside.mp4", "link.mp4"]
+    refused = ["ftp://camera.example/", f"file://{media}/inside.mp4", "concat:a|b", "../outside.mp4", "link.mp4"]
     refused += [
         str(tmp_path / "outside.mp4"),
         "absent.mp4",

@@ -10,9 +10,10 @@ from cuewatch.doctor.finding import Finding
 from cuewatch_core.errors import CuewatchError, RemediableError
 from cuewatch_core.evidence_store import EvidenceBucket, EvidenceFolder, StorageError
 from cuewatch_core.settings import Settings
+from cuewatch_gateway.store.cameras import camera_rules
 from cuewatch_gateway.store.database import Database, database_address
 from cuewatch_gateway.store.first_start import check_not_lost
-from cuewatch_gateway.store.tables import CameraRow
+from cuewatch_gateway.store.tables import CameraRow, SiteRow
 from cuewatch_gateway.vault import Vault, existing_vault
 
 _REMEDIES = {
@@ -55,14 +56,16 @@ def _check_database(settings: Settings, data_dir: Path, vault: Vault | None) -> 
                 detail = f"{url.database} answers, but its tables are not this version's"
                 return [Finding.warning("database", detail, "The gateway makes them when it starts.")], []
             with database.read() as session:
-                cameras = session.scalars(select(CameraRow).filter_by(from_file=False).order_by(CameraRow.id)).all()
+                added = select(CameraRow, SiteRow).join(SiteRow, SiteRow.id == CameraRow.site)
+                cameras = session.execute(added.where(~CameraRow.from_file).order_by(CameraRow.id)).all()
     except CuewatchError as error:
         return [_failed("database", error, remedy)], []
     findings, sources = [Finding("database", f"{url.database} answers, and its tables are up to date")], []
-    for camera in cameras:
+    for camera, site in cameras:
         sealed = camera.sealed_source, camera.sealed_analysis_source
         if addresses := vault and list(filter(None, map(vault.unseal, sealed))):
-            sources += [Source(camera.id, address, "in the console") for address in addresses]
+            rules = camera_rules(settings, site, camera)
+            sources += [Source(camera.id, address, "in the console", rules) for address in addresses]
         else:
             remedy = "Restore `secret.key` or `gateway.secret_key`, or set the camera's source again."
             findings.append(Finding.failed(f"camera {camera.id}", "its source is sealed by another secret key", remedy))

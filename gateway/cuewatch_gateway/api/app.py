@@ -25,6 +25,7 @@ from cuewatch_gateway.api import (
     sites,
     snoozes,
     sources,
+    watched,
 )
 from cuewatch_gateway.api.base_path import BasePath, base_path
 from cuewatch_gateway.api.guard import COOKIE, Guard
@@ -32,8 +33,8 @@ from cuewatch_gateway.api.queries import refuse_unknown_parameters
 from cuewatch_gateway.gateway import Gateway
 
 _PARTS = (
-    cameras, history, camera_changes, sources, sites, incidents, evidence, exports, snoozes, events, analyses, alerts,
-    session, keys, audit_log, health,
+    cameras, history, watched, camera_changes, sources, sites, incidents, evidence, exports, snoozes, events, analyses,
+    alerts, session, keys, audit_log, health,
 )  # fmt: skip
 _PROBLEM = {
     "description": "A problem.",

@@ -12,7 +12,7 @@ from cuewatch_core.settings import Camera, Rules, Settings, Site
 from cuewatch_core.settings.root import DEFAULT_SITE
 from cuewatch_gateway.store import events, removals
 from cuewatch_gateway.store.first_start import begin_use
-from cuewatch_gateway.store.tables import CameraRow, LatestRiskRow, RiskPointRow, SiteRow
+from cuewatch_gateway.store.tables import CameraRow, LatestRiskRow, RiskPointRow, SiteRow, WatchedRow
 from cuewatch_gateway.vault import Vault
 
 Change = Literal["added", "changed", "unchanged", "removed"]
@@ -96,7 +96,7 @@ def remove_cameras(session: Session, vault: Vault, rows: Sequence[CameraRow], *,
         return
     sources = {row.id: None if final else vault.unseal(row.sealed_source) for row in rows}
     removals.note_removed_cameras(session, vault, sources)
-    for table in (LatestRiskRow, RiskPointRow):
+    for table in (LatestRiskRow, RiskPointRow, WatchedRow):
         session.execute(delete(table).where(table.camera_id.in_(sources)))
     for row in rows:
         announce_camera(session, row, "removed")

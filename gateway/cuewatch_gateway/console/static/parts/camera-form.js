@@ -47,7 +47,8 @@ export function openCameraForm(camera) {
     const address = source.value.trim();
     if (!address) return source.focus();
     fill(outcome, h("p.soft", "Connecting to the camera…"));
-    const found = await api("POST", "/v1/probes", { source: address }).catch((error) => error);
+    const { rotate, tls } = { ...camera?.own_rules, ...changedRules() };
+    const found = await api("POST", "/v1/probes", { source: address, site: site.value, rotate, tls }).catch((error) => error);
     if (address !== source.value.trim()) return false;
     const works = !(found instanceof Error);
     tried = address;
