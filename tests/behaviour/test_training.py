@@ -46,9 +46,10 @@ def test_trained_heads_score_in_a_scan_exactly_as_in_training(job, few, capsys):
 def test_the_sequence_model_trains_resumes_and_scans(job, few):
     run("anomaly-sequence", "train", job)
     first = dict(np.load(job.out / "anomaly_sequence.npz"))
-    checkpoints = {path: path.stat().st_mtime_ns for path in job.work_dir.glob("*.pt")}
+    checkpoints = {path: path.stat().st_mtime_ns for path in job.work_dir.rglob("*.pt")}
     run("anomaly-sequence", "train", job)
-    assert checkpoints == {path: path.stat().st_mtime_ns for path in job.work_dir.glob("*.pt")}
+    assert checkpoints
+    assert checkpoints == {path: path.stat().st_mtime_ns for path in job.work_dir.rglob("*.pt")}
     assert np.array_equal(first["decide.weight"], np.load(job.out / "anomaly_sequence.npz")["decide.weight"])
     settings = Settings(defaults={"cues": BEHAVIOUR_ONLY, "anomaly_model": "sequence"}, models={"weights_dir": job.out})
     assert 0 < cuewatch.scan(few[0].path, settings).cue_peaks["anomaly"] < 1

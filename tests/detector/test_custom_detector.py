@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -93,13 +94,16 @@ def test_footage_is_labelled_and_trains_a_detector_that_scans(tmp_path, walkers_
         name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "PYTEST_", "YOLO_", "MPL"))
     }
     environment |= {"HOME": str(home), "CUEWATCH_MODELS__CACHE_DIR": str(tmp_path / "cache/models")}
-    command = [sys.executable, "-c", SEALED, "train", "detector", labelled, "--out", weights]
+    # The comparison runs the detector in use, which need not be exported again.
+    (tmp_path / "cache").mkdir()
+    shutil.copytree(Settings().models.cache_dir, tmp_path / "cache/models", copy_function=os.symlink)
+    command = [sys.executable, "-c", SEALED, "train", "detector", labelled, "--out", weights, "--force"]
     training = subprocess.run(command, env=environment, cwd=home, capture_output=True, encoding="utf-8")
     assert training.returncode == 0, training.stderr
     assert "ATTEMPTED" not in training.stderr
     assert not list(home.iterdir())
     assert sorted(labelled.rglob("*")) == before
-    assert sorted(path.name for path in weights.iterdir()) == ["detector.csv", "detector.pt"]
+    assert sorted(path.name for path in weights.iterdir()) == ["detector.csv", "detector.manifest.json", "detector.pt"]
 
     config = {
         "detector": {"model": str(weights / "detector.pt"), "input_wh": [128, 96], "min_score": 1e-6},

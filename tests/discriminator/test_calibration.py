@@ -1,5 +1,8 @@
+import shutil
 import time
+from dataclasses import replace
 
+import httpx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,8 +11,10 @@ from typer.testing import CliRunner
 from cuewatch.cli import build_app
 from cuewatch_core.errors import CuewatchError, SettingsError
 from cuewatch_core.settings import Rules, load_settings
+from cuewatch_gateway.views import utc
 from cuewatch_training.calibration.advice import advice
 from cuewatch_training.calibration.budget import PastIncident, Recall, Record, limited, parse_budget, propose
+from cuewatch_training.calibration.history import GatewayCameras
 from cuewatch_training.calibration.settings_file import apply_to_file
 from tests.discriminator.scenes import Camera, danger
 from tests.gateway.harness import camera, incident, risk, running
@@ -69,6 +74,54 @@ def test_it_says_what_is_lost_and_what_cannot_be_promised(networks):
     assert "Review them" in said(networks, record(2, ("fire", 0.9, None)))
 
 
+def test_each_cue_is_judged_by_its_own_time(networks):
+    briefly = replace(record(240, ("violence", 0.9, False)), cue_hours={"fire": 240, "violence": 2})
+    assert "Watched: 10.0 days (but violence for 2.0 hours)" in said(networks, briefly)
+    assert "violence: sensitivity" in said(networks, briefly) and "too little" in said(networks, briefly)
+    one_night = replace(
+        briefly, cue_hours={"violence": 8}, cameras=[Rules(cues={"violence": {"active": "22:00-06:00"}})]
+    )
+    assert one_night.rate(one_night.incidents) == pytest.approx(DAILY)
+    assert "No change" in said(networks, one_night)
+
+
+def history(incidents, points=(), watched=None):
+    """A gateway's answers about the camera `yard`."""
+    answers = {
+        "yard": {"id": "yard", "rules": {}, "read_only": False},
+        "watched": watched or {"since": None, "cue_seconds": {}},
+        "history": {"step_s": 900, "items": [{"time": utc(time_s).isoformat()} for time_s in points]},
+        "incidents": {"items": incidents},
+    }
+    transport = httpx.MockTransport(
+        lambda request: httpx.Response(200, json=answers[request.url.path.split("/")[-1]] | {"next_cursor": None})
+    )
+    return GatewayCameras(httpx.Client(transport=transport), "http://gateway.example", "yard", None).record(30)
+
+
+def stored(verdict, threshold=0.8, **scores):
+    cues = [
+        {"name": name, "score": score, "threshold": threshold, "model_threshold": 0.8} for name, score in scores.items()
+    ]
+    return {"dangers": list(scores), "cues": cues, "verdict": verdict}
+
+
+def test_history_from_before_time_was_recorded_counts_each_danger_and_promises_nothing(networks):
+    points = [900 * n for n in (*range(10, 492), 600, 700, 701)]
+    past = history([stored(False, violence=0.9, fire=0.9)], points)
+    assert [(one.kind, one.verdict) for one in past.incidents] == [("violence", False), ("fire", None)]
+    assert "Watched: at most 5.0 days" in said(networks, past)
+    assert "cannot be promised" in said(networks, history([], points))
+    with pytest.raises(CuewatchError, match="no danger was watched for on yard"):
+        history([], [900, 9000])
+
+
+def test_a_stored_threshold_that_includes_sensitivity_does_not_count_it_twice(networks):
+    watched = {"since": utc(0).isoformat(), "cue_seconds": {"violence": 3600}}
+    past = history([stored(False, threshold=0.84, violence=0.85)], watched=watched)
+    assert propose(past, DAILY, Recall(networks)) == {"violence": 0.41}
+
+
 @pytest.fixture
 def file(tmp_path, monkeypatch):
     monkeypatch.setenv("YARD_PASSWORD", "hunter2")
@@ -116,7 +169,12 @@ def test_a_site_is_calibrated_from_its_reviews_on_a_gateway(tmp_path, monkeypatc
     with running(tmp_path, cameras=[camera("gate")]) as served:
         served.client.post("/v1/cameras", json=camera("yard", cues={"fire": "off"})).raise_for_status()
         now_s = time.time()
-        served.send(*(risk(name, 1.0, time_s=now_s - 900 * n) for name in ("gate", "yard") for n in range(100, 0, -1)))
+        # Then, for a day, each is seen for only a moment in every quarter of an hour.
+        times_s = [now_s - 49 * 3600 + 600 * n for n in range(151)] + [now_s - 900 * n for n in range(90, 0, -1)]
+        for _ in ("sent", "delivered again"):
+            served.send(
+                *(risk(name, 1.0, time_s=time_s, lasts_s=601) for name in ("gate", "yard") for time_s in times_s)
+            )
         for number, (score, verdict) in enumerate([(0.85, False), (0.95, False), (0.82, False), (0.99, True)]):
             cues, start_s = [danger("violence", score)], now_s - 3600 * (number + 1)
             served.send(incident(f"i{number}", "yard", state="closed", start_s=start_s, cues=cues))
@@ -128,7 +186,11 @@ def test_a_site_is_calibrated_from_its_reviews_on_a_gateway(tmp_path, monkeypatc
             calibrate(*arguments)
         monkeypatch.setenv("CUEWATCH_ADMIN_KEY", served.key)
         text = calibrate(*arguments)
-        assert "Watched: 25.0 hours" in text and "3 false, 1 real" in text and "0.5 -> 0.41" in text
+        assert (
+            "Watched: 25.0 hours (but crash for 0 seconds" in text
+            and "3 false, 1 real" in text
+            and "0.5 -> 0.41" in text
+        )
         with pytest.raises(CuewatchError, match="settings file that holds gate"):
             calibrate(*arguments, "--apply")
         assert "violence" not in served.client.get("/v1/cameras/yard").json()["own_rules"]["cues"]
@@ -143,5 +205,7 @@ def test_a_site_is_calibrated_from_its_reviews_on_a_gateway(tmp_path, monkeypatc
 def test_footage_is_watched_with_the_cameras_zones(walkers_video, tmp_path):
     zone = "{name: all, rule: restricted, polygon: [[0, 0], [1, 0], [1, 1], [0, 1]]}"
     (config := tmp_path / "cuewatch.yaml").write_text(f"cameras:\n  - {{id: yard, source: a.mp4, zones: [{zone}]}}\n")
-    text = calibrate(walkers_video, "--config", config, "--camera", "yard")
+    text = calibrate(
+        walkers_video, shutil.copy(walkers_video, tmp_path / "copy.mp4"), "--config", config, "--camera", "yard"
+    )
     assert "Watched: 4 seconds" in text and "These stay even at 0: 1 intrusion" in text

@@ -8,6 +8,7 @@ import torch
 
 from cuewatch_core.cues import CUE_NAMES
 from cuewatch_core.errors import InputError
+from cuewatch_core.networks.store import SHIPPED_WEIGHTS
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_services.discriminator.evidence import ROW, STRENGTH, VALUE
 from cuewatch_services.discriminator.fad import fad
@@ -16,7 +17,7 @@ from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, SUSPICIO
 from cuewatch_services.discriminator.suspicion.modulator import factors_of, modulated
 from cuewatch_services.discriminator.suspicion.watch import SuspicionWatch
 from cuewatch_training import out_of_fold
-from cuewatch_training.datasets.manifest import Example
+from cuewatch_training.datasets.manifest import Example, load_examples
 from cuewatch_training.fusion import fitting
 from cuewatch_training.fusion.policy import made_up_evidence
 from cuewatch_training.fusion.rows import Rows
@@ -88,12 +89,12 @@ def job(networks, tmp_path):
     for number in range(10):
         (path := tmp_path / f"{number}.mp4").write_bytes(clip)
         rows.append(f"{path.name},{'violence' if number < 4 else 'normal'},group{number}")
-        series[path] = [(0.0, 0.1), (1.0, 0.9 - number / 100 if number < 5 else 0.2)]
+        series[Example(path, "", f"group{number}", "")] = [(0.0, 0.1), (1.0, 0.9 - number / 100 if number < 5 else 0.2)]
     (tmp_path / "manifest.csv").write_text("\n".join(rows))
     (tmp_path / "onsets.csv").write_text("path,onset_s\n0.mp4,0.5\n")
     settings = Settings(defaults={"cues": {name: name == "violence" for name in CUE_NAMES}})
     job = Job(tmp_path, tmp_path / "out", settings, networks, tmp_path, seed=0, force=True)
-    out_of_fold.save(job, "violence", series, [0.8] * FOLDS)
+    out_of_fold.save(replace(job, out=SHIPPED_WEIGHTS), "violence", series, [0.8] * FOLDS)
     return job
 
 
@@ -108,7 +109,8 @@ def test_eval_counts_incidents_with_each_folds_threshold(job):
     assert (job.out / "risk.png").stat().st_size
 
     thresholds = [0.95 if fold == fold_of("group4") else 0.8 for fold in range(FOLDS)]
-    out_of_fold.save(job, "violence", out_of_fold.load_all(job)["violence"].series, thresholds)
+    series = out_of_fold.load_all(job, load_examples(job.data, "video"))["violence"].series
+    out_of_fold.save(replace(job, out=SHIPPED_WEIGHTS), "violence", series, thresholds)
     run("risk", "evaluate", job)
     assert json.loads((job.out / "risk.json").read_text())["incidents"]["normal"]["with_incident"] == 0
 

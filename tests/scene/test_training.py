@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
+from cuewatch.runtime import open_networks
 from cuewatch_core.errors import InputError
 from cuewatch_core.settings import Settings
 from cuewatch_services.scene.crash_model import load_crash_model
@@ -84,7 +87,9 @@ def test_crash_training_writes_a_model_and_scores_for_every_clip(data, tmp_path,
     job = job_for(manifest, tmp_path, networks)
     run("crash", "train", job)
     assert 0 < load_crash_model(job.out / "crash.npz").threshold < 1
-    assert set(out_of_fold.load_all(job)["crash"].series) == {one.path.resolve() for one in few}
+    assert not out_of_fold.load_all(job, few)
+    in_use = replace(job, networks=open_networks(Settings(models={"weights_dir": job.out})))
+    assert set(out_of_fold.load_all(in_use, few)["crash"].series) == set(few)
 
 
 @pytest.mark.slow

@@ -6,10 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cuewatch_core.errors import CuewatchError
+from cuewatch.runtime import open_networks
+from cuewatch_core.errors import CuewatchError, ModelError
 from cuewatch_core.linear import LinearHead, load_head
+from cuewatch_core.networks.manifest import Manifest, check_backbones, manifest_path, revisions_of
+from cuewatch_core.networks.store import SHIPPED_WEIGHTS, NetworkSpec
 from cuewatch_core.settings import Settings
+from cuewatch_services.pipeline.backbones import BACKBONES
 from cuewatch_training.comparison import Answers, Candidate, Cases, compare
+from cuewatch_training.fingerprints import file_digest
 from cuewatch_training.installing import train_and_install
 from cuewatch_training.recipes import Job, run
 
@@ -25,7 +30,7 @@ def answers(detected, false, count=40):
 
 
 def objection(held_out, in_use, *, written=None, cases=None, thresholds=True):
-    candidate = Candidate(FILE, cases or cases_of(40), held_out, lambda _: written or held_out, {"fall": 0.5})
+    candidate = Candidate(FILE, cases or cases_of(40), held_out, lambda _: written or held_out, {"fall": 0.5}, [])
     return compare(candidate if thresholds else replace(candidate, thresholds={}), Path(), {Path(): in_use}).objection
 
 
@@ -77,7 +82,7 @@ def recipe(threshold):
 
     def train(job):
         LinearHead(np.ones(1), 0.0, threshold).save(job.out / FILE)
-        return [Candidate(FILE, cases_of(40), Answers(scores, threshold), answers_of, {"fall": threshold})]
+        return [Candidate(FILE, cases_of(40), Answers(scores, threshold), answers_of, {"fall": threshold}, [])]
 
     return train
 
@@ -122,6 +127,34 @@ def test_damaged_weights_are_replaced_by_ones_that_match_the_shipped(job):
         train_and_install("fall", recipe(1.5), job)
     train_and_install("fall", recipe(0.4), job)
     assert load_head(job.out / FILE).threshold == 0.4
+
+
+def test_a_manifest_is_written_and_weights_from_another_backbone_are_refused(job):
+    train_and_install("fall", recipe(0.4), job)
+    weights, other = job.out / FILE, [NetworkSpec("mediapipe_model", "another/pose", "2")]
+    manifest = Manifest.model_validate_json(manifest_path(weights).read_bytes())
+    assert manifest.thresholds == {"fall": 0.4} and manifest.figures["held out"]["detected"] == 40
+    check_backbones(weights, BACKBONES[FILE])
+    with pytest.raises(ModelError, match=r"fall\.npz: .* trained on mediapipe.* runs another/pose at 2"):
+        check_backbones(weights, other)
+
+    manifest.model_copy(update={"backbones": revisions_of(other)}).save(weights)
+    in_use = open_networks(Settings(models={"weights_dir": job.out}))
+    with pytest.raises(ModelError, match="trained on another/pose at 2"):
+        in_use.weights(FILE)
+    LinearHead(np.ones(1), 0.0, 0.3).save(weights)
+    assert in_use.weights(FILE) == weights, "the manifest is of other weights"
+    manifest_path(weights).write_text("{")
+    with pytest.raises(ModelError, match=r"fall\.manifest\.json: damaged"):
+        in_use.weights(FILE)
+    manifest_path(weights).unlink()
+    assert in_use.weights(FILE) == weights
+
+
+@pytest.mark.parametrize("weights", sorted(SHIPPED_WEIGHTS.glob("*.npz")), ids=lambda path: path.stem)
+def test_each_shipped_weight_has_its_own_manifest(weights):
+    manifest = Manifest.model_validate_json(manifest_path(weights).read_bytes())
+    assert (manifest.sha256, manifest.backbones) == (file_digest(weights), revisions_of(BACKBONES[weights.name]))
 
 
 def test_an_out_that_is_a_file_is_refused_before_training(job, tmp_path):

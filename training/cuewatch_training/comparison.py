@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cuewatch_training.datasets.manifest import Example
 from cuewatch_training.metrics import auc, mcnemar_p
 
 MIN_CASES, MIN_GROUPS = 20, 3
@@ -70,6 +71,7 @@ class Candidate:
     """Reads any file of this kind, and judges the same cases as the product would."""
     thresholds: dict[str, float]
     """Those in the file. A model with none only adds context, or ranks."""
+    learned_from: Sequence[Example | Path]
     named: Path | None = None
     """The model in use, if a setting of its own names it."""
 
@@ -77,24 +79,28 @@ class Candidate:
 @dataclass(frozen=True)
 class Comparison:
     lines: list[str]
+    figures: dict[str, dict[str, float]]
     objection: str | None
 
 
 def compare(candidate: Candidate, written: Path, old: Mapping[Path, Answers]) -> Comparison:
     """The held-out answers come from the folds' models, so the file that would be installed is tried as well."""
     cases, final = candidate.cases, candidate.answers_of(written)
-    new = {"new, held out": candidate.held_out} if candidate.held_out else {}
-    new["new, as written"] = final
+    new = {"held out": candidate.held_out} if candidate.held_out else {}
+    if final is not candidate.held_out:
+        new["as written"] = final
     lines = [f"{candidate.file_name}, on {cases.events} against {cases.ordinary}:"]
-    lines += [_line(title, cases, answers) for title, answers in new.items()]
+    lines += [_line(f"new, {title}", cases, answers) for title, answers in new.items()]
     lines += [f"{_line('in use', cases, answers)}  ({path})" for path, answers in old.items()]
-    objections = [
-        *([cases.lack(), None if candidate.held_out else "the groups all fall in one fold: add more"] if old else []),
+    faults = [
         None if np.isfinite(final.scores).all() else "the new weights give scores that are not numbers",
         *(_worse(candidate, ours, theirs) for ours in new.values() for theirs in old.values()),
         None if final.alarms[cases.truth].any() or not candidate.thresholds else "the new weights detect nothing",
     ]
-    return Comparison(lines, next(filter(None, objections), None))
+    lack = cases.lack() or (None if candidate.held_out else "all groups fall in one fold, so none can be held out")
+    objection = "; and ".join(filter(None, [next(filter(None, faults), None), lack if old else None]))
+    figures = {title: cases.figures(answers) for title, answers in new.items()}
+    return Comparison(lines, figures, objection or None)
 
 
 def _line(title: str, cases: Cases, answers: Answers) -> str:

@@ -4,13 +4,34 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from importlib.metadata import version
 from pathlib import Path
 
 from cuewatch_core.errors import CuewatchError, ModelError
-from cuewatch_core.networks.store import SHIPPED_WEIGHTS
+from cuewatch_core.networks.manifest import Manifest, check_backbones, revisions_of
+from cuewatch_core.networks.store import SHIPPED_WEIGHTS, Network, Networks, NetworkSpec
+from cuewatch_services.pipeline.backbones import BACKBONES
 from cuewatch_training.comparison import Answers, Candidate, compare
+from cuewatch_training.fingerprints import data_fingerprint, file_digest, source_commit
 from cuewatch_training.recipes import Job
+
+
+@dataclass(frozen=True)
+class _WithFolder:
+    """Fusion and suspicion will run beside the weights in `--out`, so they learn from those."""
+
+    networks: Networks
+    folder: Path
+
+    def load(self, spec: NetworkSpec) -> Network:
+        return self.networks.load(spec)
+
+    def weights(self, file_name: str) -> Path:
+        if not (path := self.folder / file_name).is_file():
+            return self.networks.weights(file_name)
+        check_backbones(path, BACKBONES[file_name])
+        return path
 
 
 def train_and_install(name: str, train: Callable[[Job], Sequence[Candidate]], job: Job) -> None:
@@ -20,7 +41,7 @@ def train_and_install(name: str, train: Callable[[Job], Sequence[Candidate]], jo
     (job.work_dir / "not-installed").mkdir(exist_ok=True)
     apart = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=job.work_dir / "not-installed"))
     try:
-        candidates = train(replace(job, out=apart))
+        candidates = train(replace(job, out=apart, networks=_WithFolder(job.networks, job.out)))
         objections = [objection for one in candidates if (objection := _objection(one, apart, job))]
         if objections and not job.force:
             raise CuewatchError(
@@ -38,22 +59,35 @@ def train_and_install(name: str, train: Callable[[Job], Sequence[Candidate]], jo
 
 
 def _objection(candidate: Candidate, apart: Path, job: Job) -> str | None:
-    comparison = compare(candidate, apart / candidate.file_name, _in_use(candidate, job))
+    """It also writes the manifest, so that refused weights have one too."""
+    written = apart / candidate.file_name
+    comparison = compare(candidate, written, _in_use(candidate, job))
     print("", *comparison.lines, sep="\n", flush=True)
+    Manifest(
+        sha256=file_digest(written),
+        version=version("cuewatch"),
+        commit=source_commit(),
+        data_fingerprint=data_fingerprint(candidate.learned_from),
+        seed=job.seed,
+        backbones=revisions_of(BACKBONES.get(candidate.file_name, ())),
+        thresholds=candidate.thresholds,
+        figures=comparison.figures,
+        note=f"The comparison objected: {comparison.objection}." if comparison.objection else "",
+    ).save(written)
     return comparison.objection and f"{candidate.file_name}: {comparison.objection}."
 
 
 def _in_use(candidate: Candidate, job: Job) -> dict[Path, Answers]:
     """Of the file that would be overwritten and of the one that the settings name; with neither, of the shipped one."""
-    answers = {}
-    for path in filter(Path.is_file, (folder / candidate.file_name for folder in job.own_folders)):
-        try:
-            answers[path] = candidate.answers_of(path)
-        except ModelError as error:
-            print(f"Left out of the comparison: {error}")
-    default = candidate.named or SHIPPED_WEIGHTS / candidate.file_name
-    if candidate.named or (not answers and default.is_file()):
-        answers[default] = candidate.answers_of(default)
+    answers = {candidate.named: candidate.answers_of(candidate.named)} if candidate.named else {}
+    for folder in (*job.own_folders, SHIPPED_WEIGHTS):
+        path = folder / candidate.file_name
+        if path.is_file() and not (answers and folder == SHIPPED_WEIGHTS):
+            try:
+                check_backbones(path, BACKBONES.get(path.name, ()))
+                answers[path] = candidate.answers_of(path)
+            except ModelError as error:
+                print(f"Left out of the comparison: {error}")
     return answers
 
 

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from cuewatch_core.networks.store import Network, Networks, NetworkSpec
+from cuewatch_core.settings import Settings
+from cuewatch_training.fingerprints import network_digest
 
 _MAX_ANSWER_BYTES = 256 << 10
 
@@ -24,7 +26,7 @@ class _RememberingNetwork:
         return self._network.metadata
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        digest = hashlib.sha256(f"{self._name} {[array.shape for array in inputs]}".encode())
+        digest = hashlib.sha256(f"{self._name} {[(array.shape, array.dtype) for array in inputs]}".encode())
         for array in inputs:
             digest.update(np.ascontiguousarray(array).data)
         key = digest.digest()
@@ -38,7 +40,9 @@ class _RememberingNetwork:
 
 
 class RememberingNetworks:
-    def __init__(self, networks: Networks, path: Path) -> None:
+    def __init__(self, networks: Networks, settings: Settings, path: Path) -> None:
+        self._settings = settings
+        self._loaded: dict[NetworkSpec, Network] = {}
         self._networks = networks
         self._database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         self._database.executescript(
@@ -47,7 +51,10 @@ class RememberingNetworks:
         )
 
     def load(self, spec: NetworkSpec) -> Network:
-        return _RememberingNetwork(spec.name, self._networks.load(spec), self._database)
+        if spec not in self._loaded:
+            network = self._networks.load(spec)
+            self._loaded[spec] = _RememberingNetwork(network_digest(spec, self._settings), network, self._database)
+        return self._loaded[spec]
 
     def weights(self, file_name: str) -> Path:
         return self._networks.weights(file_name)

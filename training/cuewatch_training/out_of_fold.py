@@ -1,4 +1,7 @@
-"""Each cue's scores over time from models that never saw the footage: what fusion is trained and judged on."""
+"""Each cue's scores over time from models that never saw the footage: what fusion is trained and judged on.
+
+They are filed under the weights that were trained with them, so they stand in only for the weights in use.
+"""
 
 import json
 from collections.abc import Iterable
@@ -8,15 +11,19 @@ from pathlib import Path
 import numpy as np
 
 from cuewatch_core.cues import CueName
+from cuewatch_training.datasets.manifest import Example
+from cuewatch_training.fingerprints import digest_of, file_digest
 from cuewatch_training.recipes import Job
 
 Series = list[tuple[float, float]]
 """(time in seconds, score) at each step of one video."""
+_WEIGHTS = {name: f"{name}.npz" for name in ("violence", "anomaly", "weapon", "fire", "fall", "posture", "crash")}
+_WEIGHTS["congestion"] = "scene.npz"
 
 
 @dataclass(frozen=True)
 class OutOfFold:
-    series: dict[Path, Series]
+    series: dict[Example, Series]
     thresholds: list[float]
     """For each fold, chosen without it. All 0 for a cue that only adds context."""
 
@@ -25,22 +32,32 @@ def peaks_of(videos: Iterable[Series]) -> np.ndarray:
     return np.array([max((score for _, score in steps), default=0.0) for steps in videos])
 
 
-def _folder(job: Job) -> Path:
-    return job.work_dir / f"out-of-fold-{job.seed}"
+def save(job: Job, cue_name: CueName, series: dict[Example, Series], thresholds: list[float]) -> None:
+    """Once the cue's weights are in `job.out`."""
+    by_video = {_key(one): [(float(t), float(score)) for t, score in steps] for one, steps in series.items()}
+    content = {"series": by_video, "thresholds": [float(threshold) for threshold in thresholds]}
+    file = _file(job, job.out / _WEIGHTS[cue_name])
+    file.with_suffix(".partial").write_text(json.dumps(content), encoding="utf-8")
+    file.with_suffix(".partial").replace(file)
 
 
-def save(job: Job, cue_name: CueName, series: dict[Path, Series], thresholds: list[float]) -> None:
-    _folder(job).mkdir(exist_ok=True)
-    by_file = {str(path.resolve()): [(float(t), float(score)) for t, score in steps] for path, steps in series.items()}
-    content = {"series": by_file, "thresholds": [float(threshold) for threshold in thresholds]}
-    (_folder(job) / f"{cue_name}.json").write_text(json.dumps(content), encoding="utf-8")
-
-
-def load_all(job: Job) -> dict[str, OutOfFold]:
-    """By cue name, with resolved paths."""
-    found = {}
-    for file in sorted(_folder(job).glob("*.json")):
-        content = json.loads(file.read_bytes())
-        series = {Path(path): [(t, score) for t, score in steps] for path, steps in content["series"].items()}
-        found[file.stem] = OutOfFold(series, content["thresholds"])
+def load_all(job: Job, examples: Iterable[Example]) -> dict[str, OutOfFold]:
+    """By cue name, for the cues whose weights in use were trained here on all of these videos."""
+    keys, found = {example: _key(example) for example in examples}, {}
+    for name, weights in _WEIGHTS.items():
+        is_in_use = name != "anomaly" or job.settings.defaults.anomaly_model == "motion"
+        if is_in_use and (file := _file(job, job.networks.weights(weights))).is_file():
+            content = json.loads(file.read_bytes())
+            if set(keys.values()) <= content["series"].keys():
+                series = {one: [(t, score) for t, score in content["series"][key]] for one, key in keys.items()}
+                found[name] = OutOfFold(series, content["thresholds"])
     return found
+
+
+def _key(example: Example) -> str:
+    """The group decides which fold's model and threshold a video had."""
+    return digest_of(file_digest(example.path), example.group)
+
+
+def _file(job: Job, weights: Path) -> Path:
+    return job.cached("out-of-fold", weights.name, file_digest(weights), job.seed)

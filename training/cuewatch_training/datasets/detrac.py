@@ -25,6 +25,7 @@ class DetracFrame:
 @dataclass(frozen=True)
 class DetracSequence:
     name: str
+    file: Path
     frames: list[DetracFrame]
 
 
@@ -44,7 +45,7 @@ def load_sequences(folder: Path) -> list[DetracSequence]:
             raise InputError(f"{path}: there is no folder named {name} with its pictures under {folder}")
         frames = [_frame(element, pictures[name], path) for element in root.iter("frame")]
         frames = sorted((frame for frame in frames if frame.image.is_file()), key=lambda frame: frame.number)
-        sequences[name] = DetracSequence(name, frames)
+        sequences[name] = DetracSequence(name, path, frames)
     return list(sequences.values())
 
 

@@ -18,6 +18,7 @@ class Faces:
     """uint8 (n, 48, 48)."""
     labels: np.ndarray
     splits: np.ndarray
+    file: Path
 
     def rows(self, split: str) -> np.ndarray:
         return np.flatnonzero(self.splits == split)
@@ -41,4 +42,4 @@ def load_faces(data: Path) -> Faces:
         ) from None
     if absent := [split for split in SPLITS if split not in splits]:
         raise InputError(f"{file}: no row has the Usage '{absent[0]}'")
-    return Faces(np.array(greys), np.array(labels), np.array(splits))
+    return Faces(np.array(greys), np.array(labels), np.array(splits), file)

@@ -1,6 +1,5 @@
 """Keeps the models that each left one fold out, so that evaluation can judge a clip by one that never saw it."""
 
-import hashlib
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -10,11 +9,12 @@ import numpy as np
 from cuewatch_services.discriminator.band import Fusion
 from cuewatch_services.discriminator.fad import fad
 from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, read_weights
+from cuewatch_training.fingerprints import file_digest
 from cuewatch_training.recipes import Job
 
 
 def _folder(job: Job, final: Path) -> Path:
-    return job.work_dir / f"fusion-folds-{job.seed}" / hashlib.sha256(final.read_bytes()).hexdigest()
+    return job.cached("fusion-folds", file_digest(final), job.seed)
 
 
 def save_weights(path: Path, weights: Mapping[str, np.ndarray], *, in_use: bool) -> None:

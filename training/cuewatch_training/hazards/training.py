@@ -14,6 +14,7 @@ from cuewatch_services.detector.hazards.head import Head, load_hazard_head
 from cuewatch_training import out_of_fold
 from cuewatch_training.comparison import Answers, Candidate, Cases
 from cuewatch_training.datasets.labels import NORMAL
+from cuewatch_training.datasets.yolo import label_path
 from cuewatch_training.hazards.fitting import fit
 from cuewatch_training.hazards.footage import Item, load_items
 from cuewatch_training.hazards.report import Result, answers_in, frames_as_stills, report, score
@@ -61,7 +62,7 @@ def train_head(job: Job, name: CueName, channels: int) -> list[Candidate]:
     ]
     final = _with_thresholds(replace(_averaged(heads), slope=slope, intercept=intercept), results)
     final.save(job.out / f"{name}.npz")
-    series = {result.item.example.path: result.series for result in results if not result.item.is_still}
+    series = {result.item.example: result.series for result in results if not result.item.is_still}
     out_of_fold.save(job, name, series, [head.video_threshold for head in heads])
     _publish(job, name, report(name, results, heads, job.seed))
     judged = [result for result in results[: len(items)] if result.item.example.label in (name, NORMAL)]
@@ -74,7 +75,9 @@ def train_head(job: Job, name: CueName, channels: int) -> list[Candidate]:
         return answers_in(score(name, [one.item for one in judged], same, job.networks), same)
 
     thresholds = {"still": final.still_threshold, "video": final.video_threshold}
-    return [Candidate(f"{name}.npz", cases, answers_in(judged, heads), answers_of, thresholds)]
+    examples = [item.example for item in items]
+    boxes = [label_path(item.example.path) for item in items if len(item.xyxy)]
+    return [Candidate(f"{name}.npz", cases, answers_in(judged, heads), answers_of, thresholds, [*examples, *boxes])]
 
 
 def evaluate_head(job: Job, name: CueName) -> None:

@@ -1,6 +1,5 @@
 """Persons as the service would see them in labelled videos, with labels derived from the videos' own."""
 
-import hashlib
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,9 +7,10 @@ import numpy as np
 
 from cuewatch_core.errors import InputError
 from cuewatch_services.pose_fusion.bodies import TRUNK_NETWORK, BodySampler
-from cuewatch_services.pose_fusion.landmarks import POINTS
+from cuewatch_services.pose_fusion.landmarks import POINTS, POSE_NETWORK
 from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.datasets.manifest import Example, load_examples
+from cuewatch_training.fingerprints import file_digest
 from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job
 from cuewatch_training.replay import regions_of
@@ -87,11 +87,8 @@ class Persons:
 
 
 def _cached(example: Example, job: Job) -> dict[str, np.ndarray]:
-    stat = example.path.stat()
-    key = (example.path.resolve(), stat.st_size, stat.st_mtime_ns, job.settings.ingest, job.settings.detector)
-    file = job.work_dir / "posture" / f"{hashlib.sha256(f'{key} {TRUNK_NETWORK}'.encode()).hexdigest()[:24]}.npz"
+    file = job.cached("posture", file_digest(example.path), TRUNK_NETWORK, POSE_NETWORK).with_suffix(".npz")
     if not file.exists():
-        file.parent.mkdir(exist_ok=True)
         np.savez(partial := file.with_suffix(".partial.npz"), allow_pickle=False, **_watch(example, job))
         partial.replace(file)
     with np.load(file) as arrays:

@@ -12,6 +12,8 @@ from typing import Literal, Self
 from cuewatch_core.errors import CuewatchError, InputError
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.settings import Settings
+from cuewatch_services.detector.finder import detector_spec
+from cuewatch_training.fingerprints import code_digest, digest_of, network_digest
 from cuewatch_training.network_cache import RememberingNetworks
 
 
@@ -34,6 +36,14 @@ class Job:
         folders = (self.out, self.settings.models.weights_dir)
         return list(dict.fromkeys(folder.expanduser().resolve() for folder in folders if folder))
 
+    def cached(self, kind: str, *depends_on: object) -> Path:
+        """Where to keep a result that depends on these, and on the code, ingest and detector that made it."""
+        detector = detector_spec(self.settings.detector)
+        self.networks.load(detector)
+        pipeline = code_digest(), self.settings.ingest, self.settings.detector, network_digest(detector, self.settings)
+        (self.work_dir / kind).mkdir(exist_ok=True)
+        return self.work_dir / kind / digest_of(pipeline, depends_on)
+
     @classmethod
     def create(
         cls, data: Path, out: Path, settings: Settings, networks: Networks, seed: int, *, force: bool = False
@@ -42,7 +52,7 @@ class Job:
             raise InputError(f"{data}: no such file or folder")
         work_dir = settings.models.cache_dir.expanduser().with_name("training")
         work_dir.mkdir(parents=True, exist_ok=True)
-        remembering = RememberingNetworks(networks, work_dir / "answers.sqlite")
+        remembering = RememberingNetworks(networks, settings, work_dir / "answers.sqlite")
         return cls(data, out, settings, remembering, work_dir, seed, force)
 
 

@@ -52,7 +52,7 @@ def train(job: Job) -> list[Candidate]:
     def fit(test_fold: int | None, validation_fold: int) -> tuple[SequenceHead, np.ndarray]:
         """The head, and its peak score on every video."""
         rows = folds[owners] != test_fold
-        checkpoint = job.work_dir / f"anomaly-sequence-{digest}-{job.seed}-{test_fold}.pt"
+        checkpoint = job.cached("anomaly-sequence", digest, job.seed, test_fold).with_suffix(".pt")
         validation = folds[owners][rows] == validation_fold
         head = fit_sequence_head(sequences[rows], truth[owners][rows], validation, checkpoint, job.seed)
         peaks = np.zeros(len(examples))
@@ -75,4 +75,4 @@ def train(job: Job) -> list[Candidate]:
         return Answers(peaks)
 
     cases = Cases(truth, [example.group for example in examples], "videos of crimes", "normal videos")
-    return [Candidate(WEIGHTS_FILE, cases, Answers(held_out), answers_of, {})]
+    return [Candidate(WEIGHTS_FILE, cases, Answers(held_out), answers_of, {}, examples)]

@@ -22,6 +22,7 @@ from cuewatch_training.datasets.manifest import load_examples
 from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job
 
+_SHOWN = {"violence": "fights", "anomaly": "crimes"}
 _TRUTHS: dict[CueName, Callable[[str], bool | None]] = {"violence": violence_truth, "anomaly": anomaly_truth}
 
 
@@ -41,7 +42,7 @@ def train(job: Job) -> list[Candidate]:
     both = validate_violence(clips, job.seed, partial(_add_looks, clips, job)), validate_anomaly(clips, job.seed)
     for (name, truth_of), validated in zip(_TRUTHS.items(), both, strict=True):
         validated.model.save(job.out / f"{name}.npz")
-        series = {example.path: steps for example, steps in zip(examples, validated.series, strict=True)}
+        series = dict(zip(examples, validated.series, strict=True))
         out_of_fold.save(job, name, series, validated.thresholds)
         thresholds = np.array([validated.thresholds[fold_of(example.group, job.seed)] for example in examples])
         held_out = Answers(validated.peaks, thresholds if thresholds.all() else EVEN_ODDS)
@@ -50,9 +51,10 @@ def train(job: Job) -> list[Candidate]:
         rows = np.flatnonzero([truth_of(example.label) is not None for example in examples])
         judged = [clips[row] for row in rows]
         truth = np.array([truth_of(clip.example.label) for clip in judged], bool)
-        cases = Cases(truth, [clip.example.group for clip in judged], f"videos of {name}", "videos without")
+        cases = Cases(truth, [clip.example.group for clip in judged], f"videos of {_SHOWN[name]}", "other videos")
         own = {name: validated.model.threshold} if validated.model.threshold else {}
-        candidates.append(Candidate(f"{name}.npz", cases, held_out[rows], partial(_answers, name, judged, job), own))
+        answers_of = partial(_answers, name, judged, job)
+        candidates.append(Candidate(f"{name}.npz", cases, held_out[rows], answers_of, own, examples))
     return candidates
 
 

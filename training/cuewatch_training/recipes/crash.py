@@ -38,7 +38,7 @@ def train(job: Job) -> list[Candidate]:
     model = replace(model, threshold=model.chance(crash_fit.alarm_level(peaks[~truth])))
     model.save(job.out / WEIGHTS_FILE)
     series = {
-        clip.example.path: [(time_s, model.chance(steps[time_s]) if time_s in steps else 0) for time_s in clip.times_s]
+        clip.example: [(time_s, model.chance(steps[time_s]) if time_s in steps else 0) for time_s in clip.times_s]
         for clip, steps in zip(clips, evidence, strict=True)
     }
     thresholds = [model.chance(level) for level in _fold_levels(clips, peaks, job.seed)]
@@ -48,7 +48,8 @@ def train(job: Job) -> list[Candidate]:
     folds = [fold_of(group, job.seed) for group in groups]
     held_out = Answers(out_of_fold.peaks_of(series.values()), np.array(thresholds)[folds])
     cases = Cases(truth, groups, "videos labelled 'crash'", "other videos")
-    return [Candidate(WEIGHTS_FILE, cases, held_out, partial(_answers, clips), {"crash": model.threshold})]
+    examples = [clip.example for clip in clips]
+    return [Candidate(WEIGHTS_FILE, cases, held_out, partial(_answers, clips), {"crash": model.threshold}, examples)]
 
 
 def _answers(clips: list[Clip], weights: Path) -> Answers:

@@ -1,6 +1,5 @@
 """Trains YOLOv12 from scratch on a YOLO data set. The result loads as `detector.model`."""
 
-import hashlib
 import shutil
 from functools import cache
 from pathlib import Path
@@ -12,6 +11,7 @@ from cuewatch_core.errors import InputError, ModelError
 from cuewatch_core.settings.base import Section
 from cuewatch_training.comparison import Candidate
 from cuewatch_training.datasets.yolo import DESCRIPTION_FILE, YoloSet, label_path, load_yolo_set
+from cuewatch_training.fingerprints import code_digest, digest_of, file_digest
 from cuewatch_training.recipes import Job
 from cuewatch_training.ultralytics_extra import import_ultralytics
 from cuewatch_training.yolo.augment import BUILT_IN
@@ -42,7 +42,10 @@ def train(job: Job) -> list[Candidate]:
     import_ultralytics("`cuewatch train detector`")
     from cuewatch_training.yolo.trainer import Trainer
 
-    run = job.work_dir.absolute() / f"detector-run-{_fingerprint(yolo_set, job.seed)}"
+    files = [file for image in yolo_set.train + yolo_set.val for file in (image, label_path(image)) if file.is_file()]
+    # A stopped run is resumed only on the same data.
+    key = digest_of(yolo_set, list(map(file_digest, files)), job.seed, code_digest())
+    run = job.work_dir.absolute() / f"detector-run-{key[:12]}"
     checkpoint = run / "weights/last.pt"
     overrides = options.model_dump() | BUILT_IN | {
         "data": str(_copied(yolo_set, run / "data")),
@@ -66,13 +69,7 @@ def train(job: Job) -> list[Candidate]:
     print(f"To use it, set detector.model to the installed {WEIGHTS_FILE}")
     answers_of, written = cache(boxes.answers_of), job.out / WEIGHTS_FILE
     thresholds = {"min_score": float(answers_of(written).threshold)}
-    return [Candidate(WEIGHTS_FILE, boxes.cases, answers_of(written), answers_of, thresholds, boxes.in_use)]
-
-
-def _fingerprint(yolo_set: YoloSet, seed: int) -> str:
-    """A stopped run is resumed only on the same data."""
-    labels = [path.read_bytes() for path in map(label_path, yolo_set.train + yolo_set.val) if path.is_file()]
-    return hashlib.sha256(repr((yolo_set, labels, seed)).encode()).hexdigest()[:12]
+    return [Candidate(WEIGHTS_FILE, boxes.cases, answers_of(written), answers_of, thresholds, files, boxes.in_use)]
 
 
 def _copied(yolo_set: YoloSet, folder: Path) -> Path:

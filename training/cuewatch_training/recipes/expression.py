@@ -50,7 +50,7 @@ def train(job: Job) -> list[Candidate]:
         chances = _in_batches(partial(expression_chances, load_layers(weights)), faces.greys[rows])
         return Answers(chances[:, ALARMING].sum(axis=1))
 
-    return [Candidate(WEIGHTS_FILE, cases, answers_of(job.out / WEIGHTS_FILE), answers_of, {})]
+    return [Candidate(WEIGHTS_FILE, cases, answers_of(job.out / WEIGHTS_FILE), answers_of, {}, [faces.file])]
 
 
 def evaluate(job: Job) -> None:

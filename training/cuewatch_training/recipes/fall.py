@@ -39,7 +39,7 @@ def train(job: Job) -> list[Candidate]:
     head.save(job.out / WEIGHTS_FILE)
     if all(len({video.fold for video in videos if video.example.label == label}) > 1 for label in (_FALL, NORMAL)):
         heads = _fold_heads(videos)
-        series = {v.example.path: [(t, chance_of_fall(heads[v.fold], x)) for t, x in v.strengths] for v in videos}
+        series = {v.example: [(t, chance_of_fall(heads[v.fold], x)) for t, x in v.strengths] for v in videos}
         out_of_fold.save(job, "fall", series, [head.threshold for head in heads])
         _show(videos, heads, job)
         held_out = _answers(judged, heads)
@@ -49,7 +49,7 @@ def train(job: Job) -> list[Candidate]:
     def answers_of(weights: Path) -> Answers:
         return _answers(judged, [load_head(weights)] * FOLDS)
 
-    return [Candidate(WEIGHTS_FILE, cases, held_out, answers_of, {_FALL: head.threshold})]
+    return [Candidate(WEIGHTS_FILE, cases, held_out, answers_of, {_FALL: head.threshold}, [v.example for v in judged])]
 
 
 def evaluate(job: Job) -> None:

@@ -59,7 +59,8 @@ def train(job: Job) -> list[Candidate]:
         weights = read_weights(file)
         return answers(dict.fromkeys(folds, partial(fad, weights) if weights[IN_USE] else noisy_or))
 
-    return [Candidate(FUSION_FILE, cases, answers(candidates[chosen]), answers_of, {})]
+    examples = [one.clip.example for one in timelines]
+    return [Candidate(FUSION_FILE, cases, answers(candidates[chosen]), answers_of, {}, examples)]
 
 
 def _margins(timelines: Sequence[Timeline]) -> dict[str, np.ndarray]:

@@ -35,8 +35,8 @@ def train(job: Job) -> list[Candidate]:
     np.savez(job.out / WEIGHTS_FILE, allow_pickle=False, **arrays)
     print(f"Appearance weighs {arrays['appearance_weight']:.2f}")
     chances = held_out_chances(persons, *logits)
-    paths = [video.example.path for video in persons.videos]
-    out_of_fold.save(job, "posture", dict(zip(paths, cue_series(persons, chances[-1]), strict=True)), [0.0] * FOLDS)
+    examples = [video.example for video in persons.videos]
+    out_of_fold.save(job, "posture", dict(zip(examples, cue_series(persons, chances[-1]), strict=True)), [0.0] * FOLDS)
     _show(persons, dict(zip(_BRANCHES, chances, strict=True)), job.seed)
     judged = np.unique(persons.video_rows[labelled])
     truth = np.isin(judged, persons.video_rows[persons.truth])
@@ -46,7 +46,8 @@ def train(job: Job) -> list[Candidate]:
     def answers(of_persons: np.ndarray) -> Answers:
         return Answers(out_of_fold.peaks_of(cue_series(persons, of_persons))[judged])
 
-    return [Candidate(WEIGHTS_FILE, cases, answers(chances[-1]), lambda path: answers(_chances(persons, path)), {})]
+    held_out = answers(chances[-1])
+    return [Candidate(WEIGHTS_FILE, cases, held_out, lambda path: answers(_chances(persons, path)), {}, examples)]
 
 
 def _chances(persons: Persons, weights: Path) -> np.ndarray:

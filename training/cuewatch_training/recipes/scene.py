@@ -28,7 +28,7 @@ def train(job: Job) -> list[Candidate]:
     if readings := study.held_out(FULL):
         _show({"detector": study.detector_figures(), FULL: study.figures(readings)})
     if readings and study.videos:
-        series = {video.example.path: congestion_series(video, readings) for video in study.videos}
+        series = {video.example: congestion_series(video, readings) for video in study.videos}
         out_of_fold.save(job, "congestion", series, [0.0] * FOLDS)
     truth = np.array([sample.congestion >= EVEN_ODDS for sample in samples])
     cases = Cases(truth, [sample.group for sample in samples], "pictures of jams", "pictures of free traffic")
@@ -37,7 +37,8 @@ def train(job: Job) -> list[Candidate]:
     def answers_of(weights: Path) -> Answers:
         return _answers(read_sample(read_arrays(weights), sample) for sample in samples)
 
-    return [Candidate(WEIGHTS_FILE, cases, held_out, answers_of, {})]
+    examples = [video.example for video in study.videos]
+    return [Candidate(WEIGHTS_FILE, cases, held_out, answers_of, {}, [*examples, *study.files])]
 
 
 def _answers(readings: Iterable[Reading]) -> Answers:

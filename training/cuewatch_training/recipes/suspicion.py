@@ -21,7 +21,7 @@ from cuewatch_training.recipes import Job
 from cuewatch_training.risk.clips import Clip, load_footage
 from cuewatch_training.suspicion.concepts import concept_similarity
 from cuewatch_training.suspicion.fitting import curve_of, fit, wave_aware_loss
-from cuewatch_training.suspicion.targets import target_of
+from cuewatch_training.suspicion.targets import CURVE_SUFFIX, target_of
 from cuewatch_training.suspicion.trace import Trace
 
 
@@ -77,7 +77,9 @@ def train(job: Job) -> list[Candidate]:
         return _answers([curve_of(one.trace, tensors) for one in active])
 
     held_out = _answers(curves) if in_use else answers_of(job.out / SUSPICION_FILE)
-    return [Candidate(SUSPICION_FILE, cases, held_out, answers_of, {})]
+    examples = [one.clip.example for one in samples]
+    curve_files = filter(Path.is_file, (example.path.with_suffix(CURVE_SUFFIX) for example in examples))
+    return [Candidate(SUSPICION_FILE, cases, held_out, answers_of, {}, [*examples, *curve_files])]
 
 
 def _answers(curves: Sequence[torch.Tensor]) -> Answers:

@@ -1,11 +1,9 @@
 """Labelled videos with the cues that the product gives them: out of fold wherever training has left such scores."""
 
-import hashlib
 import io
 from bisect import bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 from google.protobuf.proto import parse_length_prefixed, serialize_length_prefixed
@@ -22,6 +20,7 @@ from cuewatch_services.pipeline.wiring import REGION_READERS
 from cuewatch_training import out_of_fold
 from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.datasets.manifest import Example, load_examples
+from cuewatch_training.fingerprints import file_digest
 from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job
 from cuewatch_training.risk.playback import record
@@ -60,10 +59,9 @@ def load_footage(job: Job, only: Collection[CueName] = CUE_NAMES) -> Footage:
     examples, rules = load_examples(job.data, "video"), job.settings.defaults.without_hours()
     if not examples:
         raise InputError(f"{job.data}: it lists no video")
-    paths = {example.path.resolve() for example in examples}
-    saved = out_of_fold.load_all(job)
+    saved = out_of_fold.load_all(job, examples)
     wanted = [name for name in only if rules.cue(name).enabled]
-    held_out = {name: saved[name] for name in wanted if name in saved and paths <= saved[name].series.keys()}
+    held_out = {name: saved[name] for name in wanted if name in saved}
     kinds = [*DETECTOR_READERS, *(kind for kinds in REGION_READERS.values() for kind in kinds)]
     readable = {name for kind in kinds if kind.applies(rules) for name in kind.cue_names}
     computed = [name for name in wanted if name in readable and name not in held_out]
@@ -73,7 +71,7 @@ def load_footage(job: Job, only: Collection[CueName] = CUE_NAMES) -> Footage:
         reports = _reports(example.path, rules.model_copy(update={"cues": cues}), computed, job)
         clip = Clip(example, fold_of(example.group, job.seed), reports)
         for name, scores in held_out.items():
-            _add_cue(clip, name, scores.series[example.path.resolve()], scores.thresholds[clip.fold])
+            _add_cue(clip, name, scores.series[example], scores.thresholds[clip.fold])
         clips.append(clip)
     return Footage(clips, rules, list(held_out), list(computed))
 
@@ -82,15 +80,11 @@ def _reports(path: Path, rules: Rules, computed: list[CueName], job: Job) -> lis
     """Tracks alone depend on no trained weights, so they are kept between runs."""
     if tuple(computed) != _TRACK_CUES:
         return list(record(path, rules, job.settings, job.networks))
-    status = path.stat()
-    settings = (rules.zones, job.settings.ingest, job.settings.detector)
-    key = (path.resolve(), status.st_size, status.st_mtime, settings, version("cuewatch"))
-    file = job.work_dir / "tracks" / hashlib.sha256(repr(key).encode()).hexdigest()
+    file = job.cached("tracks", file_digest(path), rules.model_dump_json())
     if not file.exists():
         packed = io.BytesIO()
         for report in record(path, rules, job.settings, job.networks):
             serialize_length_prefixed(report, packed)
-        file.parent.mkdir(exist_ok=True)
         file.with_suffix(".partial").write_bytes(packed.getvalue())
         file.with_suffix(".partial").replace(file)
     stream, reports = io.BytesIO(file.read_bytes()), []

@@ -13,7 +13,7 @@ from cuewatch_core.objects import Objects
 from cuewatch_core.pictures import resized, size_of
 from cuewatch_services.scene.traffic import Vehicles
 from cuewatch_training.datasets import detrac
-from cuewatch_training.datasets.yolo import DESCRIPTION_FILE, load_yolo_set, read_boxes
+from cuewatch_training.datasets.yolo import DESCRIPTION_FILE, label_path, load_yolo_set, read_boxes
 
 _SYNONYMS = {"bike": "motorcycle", "motorbike": "motorcycle", "lorry": "truck", "others": "truck"}
 _DETRAC_STRIDE = 50
@@ -24,6 +24,7 @@ _SAME_VIEW_CORRELATION = 0.6
 @dataclass(frozen=True)
 class BoxedPicture:
     path: Path
+    boxes_file: Path
     group: str
     vehicles: Vehicles
     has_velocity: bool
@@ -58,7 +59,7 @@ def _from_sequence(sequence: detrac.DetracSequence) -> Iterator[BoxedPicture]:
         objects = _objects(frame.xyxy_px / np.tile(size_of(read_rgb(frame.image)), 2), frame.labels)
         known = np.isin(frame.track_ids, earlier.track_ids)
         vehicles = replace(Vehicles.at_rest(objects), velocity_xy=velocity_xy, has_driven=known)
-        yield BoxedPicture(frame.image, sequence.name, vehicles, has_velocity=True)
+        yield BoxedPicture(frame.image, sequence.file, sequence.name, vehicles, has_velocity=True)
 
 
 def _from_yolo(folder: Path) -> Iterator[BoxedPicture]:
@@ -69,7 +70,7 @@ def _from_yolo(folder: Path) -> Iterator[BoxedPicture]:
     for path, view in zip(paths, views_of(paths), strict=True):
         numbers, xyxy = read_boxes(path)
         objects = _objects(xyxy, [found.names[number] for number in numbers])
-        yield BoxedPicture(path, f"view-{view}", Vehicles.at_rest(objects), has_velocity=False)
+        yield BoxedPicture(path, label_path(path), f"view-{view}", Vehicles.at_rest(objects), has_velocity=False)
 
 
 def views_of(paths: list[Path]) -> np.ndarray:

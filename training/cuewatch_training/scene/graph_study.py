@@ -1,6 +1,7 @@
 """Gathers the graph model's samples, and measures it on groups that it did not see."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
@@ -26,6 +27,8 @@ class Study:
     stills: list[Sample]
     crash_sources: set[str]
     seed: int
+    files: list[Path]
+    """The stills, and those that hold their boxes."""
 
     @classmethod
     def gather(cls, job: Job) -> "Study":
@@ -36,7 +39,8 @@ class Study:
         examples = [example for example in examples if not example.path.is_relative_to(job.data / BOXED_FOLDER)]
         sources = {example.source for example in examples if example.label == "crash"}
         videos = [from_video(example, job, every_step=example.source in sources) for example in examples]
-        study = cls(videos, list(from_pictures(pictures, job)), sources, job.seed)
+        files = [file for picture in pictures for file in (picture.path, picture.boxes_file) if file.is_file()]
+        study = cls(videos, list(from_pictures(pictures, job)), sources, job.seed, files)
         if not study.samples:
             raise InputError(f"{job.data}: found no moving traffic, UA-DETRAC sequence or YOLO set of vehicles")
         return study

@@ -1,0 +1,77 @@
+"""Digests of what a result depends on: they key the caches, and say in a manifest where weights came from."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+import openvino
+
+import cuewatch_core
+import cuewatch_services
+import cuewatch_training
+from cuewatch_core.errors import InputError
+from cuewatch_core.networks.store import ModelStore, NetworkSpec
+from cuewatch_core.settings import Settings
+from cuewatch_training.datasets.manifest import Example
+
+
+def digest_of(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    try:
+        status = path.stat()
+        return _content_digest(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+@cache
+def _content_digest(path: Path, *status: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def code_digest() -> str:
+    """Of all the source that can fill a cache, and of the libraries that decode and measure for it."""
+    folders = [Path(package.__path__[0]) for package in (cuewatch_core, cuewatch_services, cuewatch_training)]
+    sources = [file_digest(file) for folder in folders for file in sorted(folder.rglob("*.py"))]
+    return digest_of(sources, av.__version__, cv2.__version__, np.__version__)
+
+
+def network_digest(spec: NetworkSpec, settings: Settings) -> str:
+    """Of a loaded network. Its spec is not enough: an exporter changes, and so does an unpinned source."""
+    files = sorted(filter(Path.is_file, ModelStore(settings.models).folder(spec).glob("*")))
+    runtime = settings.cluster.triton or (openvino.__version__, settings.models.precision)
+    return digest_of(spec.name, list(map(file_digest, files)), runtime)
+
+
+def data_fingerprint(data: Iterable[Example | Path]) -> str:
+    """The same wherever the files lie, and in whatever order they are listed."""
+    return digest_of(*sorted({_described(one) for one in data}))
+
+
+def _described(one: Example | Path) -> str:
+    if isinstance(one, Path):
+        return file_digest(one)
+    return repr((file_digest(one.path), one.label, one.group, one.spans_s))
+
+
+def source_commit() -> str | None:
+    """Of a checkout, or of an install from git. A released package has only its version."""
+    root = Path(__file__).parents[2]
+    if (root / ".git").exists() and shutil.which("git"):
+        command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+        return subprocess.run(command, cwd=root, capture_output=True, text=True, check=False).stdout.strip() or None
+    origin = json.loads(distribution("cuewatch").read_text("direct_url.json") or "{}")
+    return origin.get("vcs_info", {}).get("commit_id")
