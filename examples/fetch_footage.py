@@ -1,4 +1,4 @@
-"""Adds the videos in `more_footage.csv` to a data folder, as the shipped weights had them.
+"""Adds to a data folder what else the shipped weights learned from: `more_footage.csv`, and pictures of traffic.
 
 python examples/fetch_footage.py DATA
 
@@ -7,6 +7,8 @@ Most state no terms. They are for training and measuring, not for passing on.
 
 import csv
 import sys
+import tempfile
+import zipfile
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
@@ -21,6 +23,7 @@ from cuewatch_services.ingest.decoding import Decoder
 from cuewatch_services.ingest.opening import open_video
 
 ADDRESS = "https://raw.githubusercontent.com/{repository}/{commit}/{file}"
+TRAFFIC = "https://github.com/yuskun/object_detected/archive/aa099629e3c774c7c77fd9404f39f355be164941.zip"
 LONGEST_SIDE, FPS = 640, 15
 
 
@@ -40,8 +43,17 @@ def shrink(source: Path, target: Path, start_s: float, duration_s: float) -> Non
         output.mux(encoder.encode())
 
 
-def main(data: Path, address: str = ADDRESS) -> None:
-    manifest = data / "video" / "manifest.csv"
+def fetch_traffic(folder: Path, address: str = TRAFFIC) -> None:
+    """A YOLO set of vehicles, for `cuewatch train scene`. The folder gets its name only once it is whole."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        with zipfile.ZipFile(urlretrieve(address, Path(scratch, "archive.zip"))[0]) as archive:
+            archive.extractall(scratch, [name for name in archive.namelist() if "/datasets/car/" in name])
+        next(Path(scratch).glob("*/datasets/car")).rename(folder)
+
+
+def fetch_videos(manifest: Path, address: str = ADDRESS) -> int:
+    """Those that the manifest does not list yet. Returns how many could not be had."""
+    failures = 0
     with Path(__file__).with_name("more_footage.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     with manifest.open(encoding="utf-8-sig", newline="") as file:
@@ -55,15 +67,31 @@ def main(data: Path, address: str = ADDRESS) -> None:
             urlretrieve(address.format_map({key: quote(value) for key, value in row.items()}), original)
             shrink(original, target, float(row["start_s"]), float(row["duration_s"]))
         except (OSError, av.FFmpegError) as error:
-            print(f"{row['path']} is left out: {error}", file=sys.stderr)
+            print(f"{row['path']}: {error}", file=sys.stderr)
             target.unlink(missing_ok=True)
+            failures += 1
             continue
         finally:
             original.unlink(missing_ok=True)
         with manifest.open("a", encoding="utf-8", newline="") as file:
             file.write("" if manifest.read_bytes().endswith(b"\n") else "\n")
             csv.DictWriter(file, columns, extrasaction="ignore").writerow(row)
+    return failures
+
+
+def main(data: Path) -> None:
+    try:
+        failures = fetch_videos(data / "video" / "manifest.csv")
+        if not (data / "traffic").exists():
+            fetch_traffic(data / "traffic")
+    except (OSError, zipfile.BadZipFile) as error:
+        sys.exit(f"{data}: {error}")
+    # Weights from part of the footage would pass for the shipped ones.
+    if failures:
+        sys.exit(f"{failures} videos are missing. Run this again, or take those that are gone out of more_footage.csv")
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
     main(Path(sys.argv[1]))
