@@ -18,6 +18,7 @@ from urllib.request import urlretrieve
 import av
 from rich.progress import track
 
+from cuewatch_core.errors import InputError
 from cuewatch_core.pictures import fitted_wh
 from cuewatch_services.ingest.decoding import Decoder
 from cuewatch_services.ingest.opening import open_video
@@ -66,7 +67,7 @@ def fetch_videos(manifest: Path, address: str = ADDRESS) -> int:
         try:
             urlretrieve(address.format_map({key: quote(value) for key, value in row.items()}), original)
             shrink(original, target, float(row["start_s"]), float(row["duration_s"]))
-        except (OSError, av.FFmpegError) as error:
+        except (OSError, av.FFmpegError, InputError) as error:
             print(f"{row['path']}: {error}", file=sys.stderr)
             target.unlink(missing_ok=True)
             failures += 1
