@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from cuewatch_core.cues import CUE_NAMES
-from cuewatch_core.errors import InputError
+from cuewatch_core.errors import CuewatchError, InputError
 from cuewatch_core.networks.store import SHIPPED_WEIGHTS
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_services.discriminator.evidence import ROW, STRENGTH, VALUE
@@ -23,6 +23,7 @@ from cuewatch_training.fusion.policy import made_up_evidence
 from cuewatch_training.fusion.rows import Rows
 from cuewatch_training.metrics import FOLDS, auc, fold_of
 from cuewatch_training.recipes import Job, run
+from cuewatch_training.risk.clips import Clip, Footage
 from cuewatch_training.suspicion.fitting import curve_of, fit, wave_aware_loss
 from cuewatch_training.suspicion.targets import target_of
 from cuewatch_training.suspicion.trace import Trace
@@ -124,3 +125,17 @@ def test_train_fusion_writes_weights_that_the_service_can_run(job, monkeypatch):
     assert report["models"]["FAD"]["falls"] == 0 and report["models"]["noisy-OR"]["auc"] == 1
     assert weights[IN_USE] == (report["in_use"] == "FAD") and len(weights["margins.violence"]) == 4
     assert 0 < fad(weights, np.ones((1, len(CUE_NAMES), 2)))[0] <= 1
+
+
+@pytest.mark.slow
+def test_train_suspicion_is_compared_with_the_coefficients_in_use(job, networks, monkeypatch, capsys):
+    examples = load_examples(job.data, "video")
+    footage = Footage([Clip(one, fold_of(one.group) % 2, REPORTS) for one in examples], Rules(), [], [])
+    similarity = read_weights(networks.weights(SUSPICION_FILE))["concept_similarity"]
+    monkeypatch.setattr("cuewatch_training.recipes.suspicion.load_footage", lambda job: footage)
+    monkeypatch.setattr("cuewatch_training.recipes.suspicion.concept_similarity", lambda networks: similarity)
+    monkeypatch.setattr("cuewatch_training.recipes.suspicion.fit", partial(fit, steps=2))
+    with pytest.raises(CuewatchError, match="it takes 20 crime videos"):
+        run("suspicion", "train", replace(job, force=False))
+    assert "in use:          4 of 4 detected, 6 false alarms in 6" in capsys.readouterr().out
+    assert not job.out.exists()
