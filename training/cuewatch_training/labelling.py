@@ -68,7 +68,7 @@ def _spaced(source: str, every_s: float, settings: Settings) -> Iterator[Frame]:
     """Only while something moves: a motionless scene would give the same picture over and over."""
     taken_s = -math.inf
     with open_recording(source) as recording:
-        for frame in recording.frames(_CAMERA_ID, settings.ingest):
+        for frame in recording.frames(_CAMERA_ID, settings.ingest, rotate=settings.defaults.rotate):
             if frame.rgb is not None and frame.moving and frame.time_s - taken_s >= every_s - 1e-3:
                 taken_s = frame.time_s
                 yield replace(frame, still=True, last=True, closes_step=True)

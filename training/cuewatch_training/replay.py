@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from cuewatch_core.messages import Regions
+from cuewatch_core.messages import Frame, Regions
 from cuewatch_core.settings import Rules
 from cuewatch_services.detector.service import DetectorService
 from cuewatch_services.ingest.recording import open_recording
@@ -13,9 +13,13 @@ from cuewatch_training.recipes import Job
 CAMERA_ID = "replay"
 
 
+def frames_of(path: Path, job: Job) -> Iterator[Frame]:
+    with open_recording(str(path)) as recording:
+        yield from recording.frames(CAMERA_ID, job.settings.ingest, rotate=job.settings.defaults.rotate)
+
+
 def regions_of(path: Path, job: Job) -> Iterator[Regions]:
     detector = DetectorService(job.settings.detector, (), job.networks)
     list(detector.handle(camera_config(CAMERA_ID, Rules())))
-    with open_recording(str(path)) as recording:
-        for frame in recording.frames(CAMERA_ID, job.settings.ingest):
-            yield from (message for message in detector.handle(frame) if isinstance(message, Regions))
+    for frame in frames_of(path, job):
+        yield from (message for message in detector.handle(frame) if isinstance(message, Regions))

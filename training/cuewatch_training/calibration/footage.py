@@ -69,4 +69,7 @@ def _rules_for_any(cameras: Sequence[Rules]) -> Rules:
     }
     watch_for = tuple(dict.fromkeys(prompt for rules in cameras for prompt in rules.watch_for))
     suspicion_opens = any(rules.suspicion_opens_incidents for rules in cameras)
-    return Rules(cues=cues, suspicion_opens_incidents=suspicion_opens).model_copy(update={"watch_for": watch_for})
+    if len({rules.rotate for rules in cameras}) > 1:
+        raise InputError("the site's cameras differ in `rotate`, so footage cannot stand for all: give --camera")
+    shared = Rules(cues=cues, rotate=cameras[0].rotate, suspicion_opens_incidents=suspicion_opens)
+    return shared.model_copy(update={"watch_for": watch_for})

@@ -14,13 +14,12 @@ from cuewatch_core.errors import InputError
 from cuewatch_core.messages import Regions
 from cuewatch_core.objects import Objects
 from cuewatch_services.detector.hazards.watch import SEARCHES
-from cuewatch_services.ingest.recording import open_recording
 from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.datasets.manifest import MANIFEST_FILE, Example, load_examples
 from cuewatch_training.datasets.yolo import DESCRIPTION_FILE, load_yolo_set, read_boxes
 from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job
-from cuewatch_training.replay import CAMERA_ID, regions_of
+from cuewatch_training.replay import frames_of, regions_of
 
 _Shelved = tuple[Regions, int, tuple[int, ...] | None]
 
@@ -43,11 +42,14 @@ def load_items(job: Job, name: CueName) -> list[Item]:
     labelled = _labelled(job.data, name)
     if not any(example.label == name for example, _ in labelled):
         raise InputError(f"{job.data}: no file is labelled '{name}'")
+    upright = job.settings.defaults.model_copy(update={"rotate": 0})
+    # Boxes were drawn on a picture as it lies, however the cameras are mounted.
+    as_drawn = replace(job, settings=job.settings.model_copy(update={"defaults": upright}))
     read = regions_of if SEARCHES[name].is_carried else _untracked
     with tempfile.TemporaryFile(dir=job.work_dir) as shelf:
         files = [
-            [_shelved(step, shelf) for step in read(example.path, job) if step.frame.closes_step]
-            for example, _ in labelled
+            [_shelved(step, shelf) for step in read(one.path, as_drawn if len(xyxy) else job) if step.frame.closes_step]
+            for one, xyxy in labelled
         ]
         shelf.flush()
         pixels = np.asarray(np.memmap(shelf, np.uint8, "r"))
@@ -82,8 +84,7 @@ def _from_yolo_set(data: Path, name: CueName) -> list[tuple[Example, np.ndarray]
 
 
 def _untracked(path: Path, job: Job) -> Iterator[Regions]:
-    with open_recording(str(path)) as recording:
-        yield from (Regions(frame, Objects()) for frame in recording.frames(CAMERA_ID, job.settings.ingest))
+    return (Regions(frame, Objects()) for frame in frames_of(path, job))
 
 
 def _shelved(step: Regions, shelf: IO[bytes]) -> _Shelved:

@@ -40,7 +40,8 @@ class Job:
         """Where to keep a result that depends on these, and on the code, ingest and detector that made it."""
         detector = detector_spec(self.settings.detector)
         self.networks.load(detector)
-        pipeline = code_digest(), self.settings.ingest, self.settings.detector, network_digest(detector, self.settings)
+        ingest = self.settings.ingest, self.settings.defaults.rotate
+        pipeline = code_digest(), ingest, self.settings.detector, network_digest(detector, self.settings)
         (self.work_dir / kind).mkdir(exist_ok=True)
         return self.work_dir / kind / digest_of(pipeline, depends_on)
 

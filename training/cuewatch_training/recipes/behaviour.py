@@ -52,7 +52,7 @@ def train(job: Job) -> list[Candidate]:
         judged = [clips[row] for row in rows]
         truth = np.array([truth_of(clip.example.label) for clip in judged], bool)
         cases = Cases(truth, [clip.example.group for clip in judged], f"videos of {_SHOWN[name]}", "other videos")
-        own = {name: validated.model.threshold} if validated.model.threshold else {}
+        own = {str(name): validated.model.threshold} if validated.model.threshold else {}
         answers_of = partial(_answers, name, judged, job)
         candidates.append(Candidate(f"{name}.npz", cases, held_out[rows], answers_of, own, examples))
     return candidates

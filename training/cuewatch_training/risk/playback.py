@@ -40,7 +40,7 @@ def record(path: Path, rules: Rules, settings: Settings, networks: Networks) -> 
     bus = LocalBus(services, heard.append)
     bus.publish(camera_config(CAMERA_ID, rules))
     with open_recording(str(path)) as recording:
-        for frame in recording.frames(CAMERA_ID, settings.ingest):
+        for frame in recording.frames(CAMERA_ID, settings.ingest, rotate=rules.rotate):
             heard.clear()
             bus.publish(frame)
             if reports := [message for message in heard if isinstance(message, CueReport)]:
