@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import cuewatch
+from cuewatch_services.detector.service import DetectorService
 from tests.support.settings import zone_settings
 from tests.support.video import read_pictures, write_video
 
@@ -73,3 +74,16 @@ def test_any_file_name_can_be_scanned_and_printed(visit, tmp_path, name):
     failure, result = (json.loads(outcome.model_dump_json()) for outcome in outcomes)
     assert ("empty" in failure["error"], result["source"].count("berwachung")) == (True, 2)
     assert len(list(tmp_path.glob("out/*/report.html"))) == 1
+
+
+def test_any_exception_from_one_input_is_its_error_and_the_others_still_run(walkers, tmp_path, monkeypatch):
+    videos = [write_video(tmp_path / name, walkers[:1]) for name in ("odd.mp4", "plain.mp4")]
+
+    def fail_once(*_):
+        monkeypatch.undo()
+        raise KeyError("unforeseen")
+
+    monkeypatch.setattr(DetectorService, "handle", fail_once)
+    odd, plain = cuewatch.scan_all(*videos, out=tmp_path / "out")
+    assert odd.error == f"{videos[0]}: it could not be analysed (KeyError: 'unforeseen')"
+    assert (plain.cue_peaks["person"] > 0.5, [path.name for path in (tmp_path / "out").iterdir()]) == (True, ["plain"])

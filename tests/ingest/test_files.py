@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from cuewatch_core.errors import InputError
 from cuewatch_core.pictures import to_jpeg
@@ -104,12 +104,22 @@ def test_a_picture_is_one_still_frame(tmp_path, suffix):
     assert difference(frame.rgb, PICTURES[0]) < 30
 
 
-def test_a_photo_is_turned_upright_by_its_exif_tag(tmp_path):
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_photo_is_turned_upright_by_its_exif_tag(tmp_path, orientation):
     exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(np.rot90(PICTURES[0])).save(tmp_path / "photo.jpg", exif=exif)
+    exif[0x0112] = orientation
+    Image.fromarray(PICTURES[0]).save(tmp_path / "photo.jpg", exif=exif)
     (frame,), _ = read(tmp_path / "photo.jpg")
-    assert difference(frame.rgb, PICTURES[0]) < 30
+    with Image.open(tmp_path / "photo.jpg") as photo:
+        assert difference(frame.rgb, np.asarray(ImageOps.exif_transpose(photo))) < 30
+
+
+@pytest.mark.parametrize("matrix", ["YCgCo", "bt2020c", "ictcp"])
+def test_a_header_that_names_an_odd_colour_matrix_is_read(tmp_path, matrix):
+    tape, encoder = Tape(), {"x264-params": f"colormatrix={matrix}"}
+    frames, _ = read(write_video(tmp_path / "odd.h264", PICTURES[:3], encoder=encoder), tape)
+    assert difference(frames[0].rgb, PICTURES[0]) < 30
+    assert write_clip(tape.between(0, 1), 0, 1, 0, tmp_path / "clip.mp4") == 0
 
 
 @pytest.mark.parametrize(("rotate", "tag"), [(90, 0), (180, 0), (270, 0), (90, -90)])

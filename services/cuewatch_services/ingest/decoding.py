@@ -17,6 +17,8 @@ from cuewatch_services.ingest.tape import Tape
 from cuewatch_services.ingest.video import Video
 
 _CAMERA_FORMATS = ("yuv420p", "yuvj420p")
+# FFmpeg's scaler refuses these matrices, which a header can name by mistake. Near enough, they are BT.709.
+_ODD_MATRICES, _BT_709 = frozenset({8, *range(10, 256)}), 1
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Picture:
     """As in `Decoded`."""
     rotate: int = 0
     """As in `Rules`. It comes on top of the source's own rotation tag."""
+
+    def __post_init__(self) -> None:
+        if self.decoded.colorspace in _ODD_MATRICES:
+            self.decoded.colorspace = _BT_709
 
     @property
     def quarter_turns(self) -> int:

@@ -15,7 +15,7 @@ from cuewatch_core.errors import InputError
 from cuewatch_core.settings.rules import Tls
 from cuewatch_core.sources import STREAM_SCHEMES, WEBCAM_PREFIX, is_http, is_stream, is_webcam, redacted
 from cuewatch_services.ingest.http_camera import open_http
-from cuewatch_services.ingest.photos import header_of, is_heif, read_heif, without_previews
+from cuewatch_services.ingest.photos import header_of, is_heif, is_mirrored, read_heif, upright_photo, without_previews
 from cuewatch_services.ingest.streams import open_stream
 from cuewatch_services.ingest.tape import Codec
 from cuewatch_services.ingest.video import (
@@ -112,6 +112,7 @@ def _open_file(source: str, stack: ExitStack) -> Video:
         raise UnreadableError("the file is empty")
     if is_heif(head):
         return read_heif(named, head)
+    is_jpeg = head.startswith(b"\xff\xd8")
     # Without a name FFmpeg goes by content, and finds no protocol or numbered sequence in what the user typed.
     nameless = stack.enter_context(open(named.fileno(), "rb", closefd=False))  # noqa: SIM115
     options = {"format_whitelist": _FILE_FORMATS, "protocol_whitelist": "none", "max_pixels": str(MAX_PIXELS)}
@@ -120,13 +121,17 @@ def _open_file(source: str, stack: ExitStack) -> Video:
         # FFmpeg refuses a picture that is too large without telling its size.
         if (header := header_of(nameless)) is not None:
             check_size(*header.size)
+            if is_mirrored(header):
+                return upright_photo(header)
         nameless.seek(0)
-        container = stack.enter_context(av.open(nameless, mode="r", options=options, **ANY_TAGS))
+        # PyAV 19 would choose another reader for a JPEG that lists further pictures.
+        reader = "jpeg_pipe" if is_jpeg else None
+        container = stack.enter_context(av.open(nameless, mode="r", format=reader, options=options, **ANY_TAGS))
     except (av.FFmpegError, OSError):
         cause = "not a video or picture, or cut off before its index was written (playlists are not followed)"
         raise UnreadableError(cause) from None
     video = _video_in(container)
-    return replace(video, packets=without_previews(video.packets)) if head.startswith(b"\xff\xd8") else video
+    return replace(video, packets=without_previews(video.packets)) if is_jpeg else video
 
 
 def _video_in(container: InputContainer) -> Video:

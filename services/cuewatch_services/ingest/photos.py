@@ -7,7 +7,7 @@ from itertools import islice
 from typing import BinaryIO
 
 import av
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 from PIL.AvifImagePlugin import AvifImageFile
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.GifImagePlugin import GifImageFile
@@ -43,10 +43,19 @@ def read_heif(file: BinaryIO, head: bytes) -> Video:
     """HEIC or AVIF. FFmpeg would give each tile as a stream of its own."""
     try:
         image = (AvifImageFile if b"avif" in head[: int.from_bytes(head[:4])] else HeifImageFile)(file)
-        check_size(*image.size)
-        upright = ImageOps.exif_transpose(image).convert("RGB")
+        return upright_photo(image)
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError):
         raise UnreadableError("this HEIC or AVIF picture is damaged, or of a kind that is not supported") from None
+
+
+def is_mirrored(image: Image.Image) -> bool:
+    """As front cameras save photos. Of such a tag FFmpeg gives only an angle, which leaves some upside down."""
+    return isinstance(image, JpegImageFile) and image.getexif().get(ExifTags.Base.Orientation) in (2, 4, 5, 7)
+
+
+def upright_photo(image: Image.Image) -> Video:
+    check_size(*image.size)
+    upright = ImageOps.exif_transpose(image).convert("RGB")
     codec = Codec("rawvideo", None, upright.size, "rgb24", None, 0.0, timed_by_dts=False)
     packet = av.Packet(upright.tobytes())
     packet.is_keyframe = True
