@@ -24,6 +24,7 @@ from cuewatch_gateway.store.evidence import save_evidence
 from cuewatch_gateway.store.incidents import announce, save_incident
 from cuewatch_gateway.store.status import change_status
 from cuewatch_gateway.store.tables import CameraRow, EvidenceRow, IncidentRow
+from cuewatch_gateway.store.watched import WatchedTime
 from cuewatch_gateway.worker import Worker
 
 log = structlog.get_logger()
@@ -73,6 +74,7 @@ class Recorder:
         self._unsaved: set[str] = set()
         self._peaks: dict[tuple[str, float], float] = {}
         self._history_due_s = 0.0
+        self._watched = WatchedTime()
         self._intake = threading.Lock()
         self._flushing = threading.Lock()
         self.risks_heard = 0
@@ -104,6 +106,7 @@ class Recorder:
         if not times_are_sound or message.status not in _STATUSES:
             log.warning("dropped a malformed risk message", camera=message.camera_id)
             return
+        self._watched.note(message)
         risk = average = message.risk if message.HasField("risk") and math.isfinite(message.risk) else None
         with self._intake:
             before = self._latest.get(message.camera_id)
@@ -176,6 +179,8 @@ class Recorder:
                 risks.save_latest(self._database, session, [_latest_row(reading) for reading in ours.values()])
             if our_peaks := {key: risk for key, risk in peaks.items() if key[0] in statuses}:
                 risks.save_peaks(self._database, session, our_peaks)
+            if history:
+                self._watched.save(self._database, session, statuses)
         if changed := [id for id, reading in ours.items() if id in passed or reading.condition != statuses[id]]:
             with self._database.write() as session:
                 for camera in session.scalars(select(CameraRow).where(CameraRow.id.in_(changed))).all():

@@ -18,6 +18,7 @@ from cuewatch_gateway.store.tables import (
     LoginRow,
     RiskPointRow,
     SnoozeRow,
+    WatchedRow,
 )
 from cuewatch_gateway.views import View
 
@@ -192,6 +193,7 @@ class Retention:
                 # Naming the cameras lets the primary key find the rows.
                 old = (RiskPointRow.camera_id.in_(select(CameraRow.id)), RiskPointRow.time_s < now_s - span_s - step_s)
                 session.execute(delete(RiskPointRow).where(RiskPointRow.step_s == step_s, *old))
+            session.execute(delete(WatchedRow).where(WatchedRow.time_s < now_s - settings.history_days * DAY_S))
             # The newest event stays, to show how far the log had got.
             old_events = (EventRow.time_s < now_s - EVENT_DAYS * DAY_S, EventRow.seq < newest_seq(session))
             session.execute(delete(EventRow).where(*old_events))

@@ -132,12 +132,12 @@ class Ingesting:
             self._release(camera_id)
         self._closing.set()
         self._sender.join(5)
-        self._store_check.close()
         with self._evidence_lock:
             self._keep(self._evidence.flush())
         if self._uploads:
             self._uploads.close()
         self._publish_stored()
+        self._store_check.close()
 
     def _check_store(self) -> None:
         for store in {self._folder, self._store}:
