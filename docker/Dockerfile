@@ -1,7 +1,7 @@
 # From the repository's root:
 #   docker build --file docker/Dockerfile --tag cuewatch:0.1.0 .
 #   docker build --file docker/Dockerfile --target models --tag cuewatch-models:0.1.0 .
-ARG BASE=python:3.11-slim-bookworm
+ARG BASE=python:3.12-slim-bookworm
 
 FROM ${BASE} AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
@@ -15,9 +15,9 @@ RUN /opt/cuewatch/bin/pip install --no-deps .
 
 # Exporting a network needs PyTorch, whose default build would bring gigabytes of CUDA.
 FROM build AS models
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN /opt/cuewatch/bin/pip install --constraint constraints.txt --index-url "$TORCH_INDEX" torch torchvision \
- && /opt/cuewatch/bin/pip install --constraint constraints.txt . \
+RUN /opt/cuewatch/bin/pip install --constraint constraints.txt uv \
+ && /opt/cuewatch/bin/uv pip install --python /opt/cuewatch --no-cache --compile-bytecode --torch-backend cpu \
+      --constraints constraints.txt --requirements pyproject.toml \
  && useradd --uid 10001 --home-dir /tmp cuewatch \
  && install --directory --owner cuewatch /store /repository
 ENV PATH=/opt/cuewatch/bin:$PATH HOME=/tmp

@@ -27,10 +27,15 @@ MAX_BATCH = 16
 EVERY_CUE = Rules(cues=dict.fromkeys(CUE_NAMES, CueRule()), watch_for=("anything",))
 
 
-def write_repository(settings: Settings, folder: Path, *, minimal: bool = False, gpu: bool = False) -> list[str]:
-    """The models' names. Unless `minimal`, they cover any cue that is switched on later through the API."""
+def served_networks(settings: Settings, *, minimal: bool = False) -> list[NetworkSpec]:
+    """Unless `minimal`, they cover any cue that is switched on later through the API."""
     specs = required_networks(settings) if minimal else required_networks(settings, EVERY_CUE)
-    specs += fusion_networks(open_networks(settings))
+    return specs + fusion_networks(open_networks(settings))
+
+
+def write_repository(settings: Settings, folder: Path, *, minimal: bool = False, gpu: bool = False) -> list[str]:
+    """The models' names."""
+    specs = served_networks(settings, minimal=minimal)
     export_missing(settings.models, specs)
     for spec in specs:
         write_model(spec, settings.models, folder, gpu=gpu)

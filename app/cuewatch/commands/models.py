@@ -18,8 +18,14 @@ def register(app: typer.Typer) -> None:
     app.add_typer(models, name="models")
 
 
-def prepare(config: ConfigOption = None, job: Annotated[str | None, typer.Option(hidden=True)] = None) -> None:
-    """Download and export the networks that the settings need. After this no network access is needed."""
+def prepare(
+    config: ConfigOption = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="Also those of cues that are off, for a machine without a network.")
+    ] = False,
+    job: Annotated[str | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Download and export the networks that the settings need."""
     # Importing torch and tracing make millions of objects that live on. Collecting as often as usual takes seconds.
     gc.set_threshold(200_000)
     from pydantic import TypeAdapter
@@ -31,8 +37,10 @@ def prepare(config: ConfigOption = None, job: Annotated[str | None, typer.Option
     from cuewatch_training.export import export_missing
 
     if job is None:
+        from cuewatch.cluster.repository import served_networks
+
         settings = load_settings(config)
-        export_missing(required_networks(settings), settings.models)
+        export_missing(served_networks(settings) if every else required_networks(settings), settings.models)
         print(f"The models are ready in {settings.models.cache_dir}")
         return
     fields = json.loads(job)
