@@ -1,6 +1,7 @@
 """Makes the folder PREFIX hold the conda-forge packages named after it, with conda's own library and no conda."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -15,3 +16,5 @@ async def create(prefix: str, *specs: str) -> None:
 
 if __name__ == "__main__":
     asyncio.run(create(*sys.argv[1:]))
+    # Rattler's threads crash one exit in four while Python shuts down around them.
+    os._exit(0)

@@ -1,6 +1,7 @@
 """The discriminator's transformer, with weights that ask for it."""
 
 import numpy as np
+import onnxruntime
 import pytest
 
 from cuewatch.cluster.fusion import cluster_fusion, fusion_networks
@@ -14,7 +15,6 @@ from cuewatch_core.settings import Settings
 from cuewatch_services.discriminator.fad import fad
 from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, read_weights
 from tests.cluster.support import TOOLS, metrics, total
-from tests.cluster.test_triton_gpu import session_of
 
 pytestmark = pytest.mark.slow
 WEIGHTS = read_weights(SHIPPED_WEIGHTS / FUSION_FILE)
@@ -49,6 +49,6 @@ def test_it_runs_on_triton_and_gives_the_same_scores_when_triton_is_gone(setting
 
 def test_the_gpu_profile_holds_it_too(settings, spec, tmp_path):
     write_model(spec, settings.models, tmp_path, gpu=True)
-    session = session_of(tmp_path / spec.name / "1/model.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / spec.name / "1/model.onnx", providers=["CPUExecutionProvider"])
     scores = fad(WEIGHTS, TOKENS, lambda padded: session.run(None, {"input_0": padded}))
     assert scores == pytest.approx(fad(WEIGHTS, TOKENS), abs=1e-4)
