@@ -139,7 +139,7 @@ class Recorder:
     def _store_peak(self, session: Session, incident: Incident) -> None:
         """History is written in batches, so a kill could leave it showing calm beside the incident."""
         is_sound = 0 <= incident.peak_s < _LAST_TIME_S and math.isfinite(incident.peak_risk)
-        if is_sound and session.get(CameraRow, incident.camera_id):
+        if is_sound and session.get(CameraRow, incident.camera_id) is not None:
             risks.save_peaks(self._database, session, {(incident.camera_id, incident.peak_s): incident.peak_risk})
 
     def _queue_alerts(self, session: Session, incident: IncidentRow, new_dangers: list[str]) -> None:
