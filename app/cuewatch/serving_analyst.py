@@ -22,6 +22,7 @@ from cuewatch.runtime import open_networks
 from cuewatch_core.errors import CuewatchError, InputError
 from cuewatch_core.results import ScanResult
 from cuewatch_core.settings import Rules, Settings
+from cuewatch_services.detector.crowds import find_everyone
 from cuewatch_services.detector.finder import ObjectFinder
 from cuewatch_services.ingest.probe import Probe, probe
 from cuewatch_services.pipeline.scanner import Scanner
@@ -38,7 +39,7 @@ def _scan(settings: Settings, path: Path) -> ScanResult:
 
 def _find_persons(settings: Settings, rgb: np.ndarray) -> np.ndarray:
     """Doubtful boxes count too: a blurred bush costs less than a face left clear."""
-    return ObjectFinder(settings.detector, open_networks(settings)).find(rgb).persons.xyxy
+    return find_everyone(ObjectFinder(settings.detector, open_networks(settings)), rgb).xyxy
 
 
 def _work(settings: Settings, jobs: Connection) -> None:

@@ -39,6 +39,6 @@ class ModelSettings(Section):
     weights_dir: Path | None = None
     """A folder written by `cuewatch train`. Its files replace the shipped ones of the same name."""
     precision: Literal["auto", "f32"] = "auto"
-    """`auto` uses bf16 where the processor has it."""
+    """`auto` uses bf16 where an x86 processor has it, and f32 elsewhere, ARM included."""
     threads: int = Field(default=0, ge=0)
     """Threads for one inference. 0 is one for every four cores that the process may use, and at least one."""

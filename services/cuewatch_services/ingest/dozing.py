@@ -8,9 +8,10 @@ import av
 
 # The services report only on decoded pictures, so these may be this far apart at most.
 LONGEST_DOZE_S = 2.1
-# A packet that only says "as before" is a header, and a flag for each block. Nothing can be told from a larger one's
-# size: at a constant bit rate, an encoder pays for a passer-by with what it would have spent on noise.
-_HEADER_BYTES, _PIXELS_A_BYTE = 28, 50_000
+# A packet that only says "as before" is headers, and a flag for each block: as small as the stream's packets get.
+# Nothing can be told from a larger one: at a constant bit rate, a passer-by is paid for with what noise would have had.
+_MOST_HEADER_BYTES, _PIXELS_A_BYTE = 64, 25_000
+_SLACK_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Dozer:
         """`decode(None)` empties the decoder and readies it for a key frame."""
         self._decode = decode
         self._is_idle = is_idle
-        self._empty_bytes = _HEADER_BYTES + pixels / _PIXELS_A_BYTE
+        self._empty_bytes = _MOST_HEADER_BYTES + pixels / _PIXELS_A_BYTE
         self._held: list[av.Packet] = []
         self._skipped = 0
         self._key: av.Packet | None = None
@@ -46,6 +47,7 @@ class Dozer:
             return
         # A picture that is shown before its key frame leans on the packets before that, so none can be skipped.
         self._is_suited &= since_key_s > 0
+        self._empty_bytes = min(self._empty_bytes, packet.size + _SLACK_BYTES)
         may_doze = self._is_suited and max(since_key_s, self._key_frames_s) <= LONGEST_DOZE_S
         if may_doze and packet.size <= self._empty_bytes and not packet.is_corrupt and self._is_idle():
             self._held.append(packet)

@@ -55,8 +55,8 @@ def named_error(source: str, error: Exception) -> InputError:
     elif isinstance(error, InputError):
         return error
     elif isinstance(error, av.FFmpegError):
-        cause = _STREAM_CAUSES.get(type(error)) if is_stream(source) else None
-        cause = cause or f"it cannot be read ({error.strerror})"
+        known = _STREAM_CAUSES.get(type(error)) if is_stream(source) else None
+        cause = known or f"it cannot be read ({error.strerror})"
     else:
         detail = f": {error}" if redacted(source) == source and not is_stream(source) else ""
         cause = f"it could not be analysed ({type(error).__name__}{detail})"
@@ -65,7 +65,7 @@ def named_error(source: str, error: Exception) -> InputError:
 
 @contextmanager
 def open_video(source: str, tls: Tls = _SYSTEM_TRUST) -> Iterator[Video]:
-    """Raises InputError. So does reading within the block."""
+    """Raises InputError, into which it also turns the errors of reading within the block."""
     with ExitStack() as stack:
         try:
             video = _open(source, tls, stack)

@@ -1,6 +1,6 @@
 """Photos as phones and cameras store them: in tiles, or with further pictures after the first."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from io import BytesIO
 from itertools import islice
@@ -23,7 +23,7 @@ from cuewatch_services.ingest.video import UnreadableError, Video, check_size
 
 # Sequences have other brands, and FFmpeg reads them as videos.
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"mif1", b"mif2", b"avif")
-_READERS = {
+_READERS: dict[bytes, Callable[[BinaryIO], Image.Image]] = {
     b"\xff\xd8": JpegImageFile,
     b"\x89PNG": PngImageFile,
     b"BM": BmpImageFile,
