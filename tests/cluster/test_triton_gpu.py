@@ -20,8 +20,10 @@ from cuewatch.runtime import export_missing
 from cuewatch_core.networks.compiling import compile_model
 from cuewatch_core.networks.store import MODEL_FILE, ModelStore, NetworkSpec
 from cuewatch_core.networks.triton import TritonNetworks
+from cuewatch_core.pictures import resized
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.analysis import ModelSettings
+from cuewatch_services.detector.finder import detector_spec
 from cuewatch_services.pipeline.wiring import required_networks
 from cuewatch_training.export.conversion import to_onnx
 from tests.cluster.support import TOOLS
@@ -67,8 +69,22 @@ def test_each_model_fits_its_config_and_answers_as_the_stored_network_does(spec,
     wanted = exact([rows[-1:] for rows in inputs.values()]).to_tuple()
     for theirs, ours, port in zip(session.run(None, inputs), wanted, config.output, strict=True):
         assert (theirs[-1:].shape, theirs.dtype) == (ours.shape, dtype_of(port))
-        assert np.abs(theirs[-1:] - ours).mean(dtype=float) <= 0.01 * np.abs(ours).mean(dtype=float)
+        # Each runtime rounds INT8 in its own way, which shows in scores that are all near 0. See the next test.
+        tolerance = 0.3 if "int8" in dict(spec.options) else 0.01
+        assert np.abs(theirs[-1:] - ours).mean(dtype=float) <= tolerance * np.abs(ours).mean(dtype=float)
     shutil.rmtree(tmp_path / spec.name)
+
+
+def test_both_runtimes_find_the_same_people_with_the_int8_detector(networks, walkers):
+    spec, picture = detector_spec(SETTINGS.detector), resized(walkers[0], SETTINGS.detector.input_wh)[None]
+    scores, xyxy = networks.load(spec)(picture)
+    path = ModelStore(SETTINGS.models).folder(spec) / MODEL_FILE
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    their_scores, their_xyxy = session.run(None, {"input_0": picture})
+    sure = scores.max(axis=-1) > 0.98
+    assert sure.sum() >= 3
+    np.testing.assert_allclose(their_scores[sure], scores[sure], atol=0.05)
+    np.testing.assert_allclose(their_xyxy[sure], xyxy[sure], atol=0.01)
 
 
 class Mixing(torch.nn.Module):
