@@ -27,6 +27,11 @@ def export_missing(specs: Iterable[NetworkSpec], settings: ModelSettings) -> Non
         except ModelError:
             raise
         except Exception as error:
-            # Hubs, loaders and converters each raise their own errors, and their first line says the cause.
-            cause = str(error).strip().partition("\n")[0] or type(error).__name__
-            raise ModelError(f"{spec.source}: cannot fetch or export this model: {cause}") from error
+            raise ModelError(f"{spec.source}: cannot fetch or export this model: {_cause(error)}") from error
+
+
+def _cause(error: BaseException) -> str:
+    """Hubs and loaders say it in their first line. Torch's exporter wraps it in advice for its own developers."""
+    while type(error).__module__.startswith("torch.onnx") and error.__cause__:
+        error = error.__cause__
+    return str(error).strip().partition("\n")[0] or type(error).__name__

@@ -1,5 +1,6 @@
 """Any transformers detection model, as class scores (1, boxes, classes) and corners (1, boxes, 4) in fractions."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,8 @@ def _thaw_batch_norms(model: torch.nn.Module) -> None:
 
 
 def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+    # Its checks of tensors' values have no form in ONNX.
+    os.environ["TRANSFORMERS_DISABLE_TORCH_CHECK"] = "1"
     transformers.logging.set_verbosity_error()
     model = transformers.AutoModelForObjectDetection.from_pretrained(
         spec.source, revision=spec.revision, attn_implementation="eager"
