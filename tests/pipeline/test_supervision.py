@@ -98,7 +98,7 @@ def test_an_open_incident_outlasts_the_restart(networks, part):
 def test_a_part_that_never_works_is_tried_ever_less_often_and_silences_no_other(networks, part):
     rig = Rig(networks, part, (0, math.inf), burning=["violence"]).run(60)
     assert [one.kind for one in rig.incidents.values()] == ["violence"]
-    assert (5 < rig.made[part] < 15, rig.made["violence"]) == (True, 1)
+    assert (10 < rig.made[part] < 20, rig.made["violence"]) == (True, 1)
 
 
 @pytest.mark.slow

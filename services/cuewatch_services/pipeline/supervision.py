@@ -22,7 +22,7 @@ from cuewatch_services.detector.zones import blanked
 from cuewatch_services.discriminator.service import RISK_LIFETIME_S, DiscriminatorService
 from cuewatch_services.pipeline.warm_up import WarmUp, shows_danger
 
-_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 8.0
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 4.0
 # The discriminator's state holds the open incidents, so it is given up only when nothing else helps.
 _KEEP_STATE_S = 30.0
 log = structlog.get_logger()
