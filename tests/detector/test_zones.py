@@ -10,13 +10,14 @@ LOWER_HALF = [[0, 0.5], [1, 0.5], [1, 1], [0, 1]]
 INSIDE, HEAD_ONLY, AT_THE_BOTTOM_EDGE = (0.4, 0.3, 0.5, 0.6), (0.4, 0.1, 0.5, 0.45), (0.4, 0.7, 0.5, 1.0)
 
 
-def alarms(kind, zone, box_at, seconds, label="person"):
+def alarms(kind, zone, box_at, seconds, label="person", id_at=lambda t: 1, motionless=frozenset()):
     """The times at which the cue is at its threshold."""
     reader, times = kind.make(Rules(zones=[{"name": "yard", "polygon": LOWER_HALF, **zone}]), None), []
     for step in range(2 * seconds):
         xyxy = box_at(step / 2)
-        tracks = Objects(np.array([xyxy]), np.array([0.99]), np.array([label]), np.array([1])) if xyxy else Objects()
-        reader.observe(Regions(Frame("camera", step / 2), tracks, detected=step % 2 == 0))
+        ids = np.array([id_at(step / 2)])
+        tracks = Objects(np.array([xyxy]), np.array([0.99]), np.array([label]), ids) if xyxy else Objects()
+        reader.observe(Regions(Frame("camera", step / 2), tracks, detected=step % 2 == 0, motionless=motionless))
         (cue,) = reader.cues()
         if cue.score >= cue.threshold > 0:
             assert (cue.detail, len(cue.sightings)) == ("yard", 1)
@@ -47,3 +48,15 @@ def test_loitering_needs_the_dwell_time_and_forgives_only_a_real_absence(away_s,
         LOITERING, {"rule": "loitering", "dwell_s": 20}, lambda t: None if 10 <= t < 10 + away_s else INSIDE, 45
     )
     assert times[0] == first_s
+
+
+@pytest.mark.parametrize(("then", "first_s"), [(INSIDE, 20.0), (AT_THE_BOTTOM_EDGE, 30.0)])
+def test_a_new_track_id_restarts_the_count_only_in_another_place(then, first_s):
+    zone = {"rule": "loitering", "dwell_s": 20}
+    assert (
+        alarms(LOITERING, zone, lambda t: INSIDE if t < 10 else then, 45, id_at=lambda t: 1 + (t >= 10))[0] == first_s
+    )
+
+
+def test_a_figure_that_has_never_moved_does_not_loiter():
+    assert not alarms(LOITERING, {"rule": "loitering", "dwell_s": 1}, lambda t: INSIDE, 45, motionless={1})

@@ -123,10 +123,8 @@ def _match(known: _Picture, now: _Picture) -> _Match:
             continue
         move, agree = cv2.estimateAffinePartial2D(starts[alike], ends[alike], ransacReprojThreshold=1.5, maxIters=100)
         if move is not None and agree.sum() > best.found:
-            shifts_px = np.hypot(*(starts @ move[:, :2].T + move[:, 2] - starts).T)
-            best = _Match(
-                len(starts), int(agree.sum()), stayed, float(shifts_px.mean()), rows[alike][agree.ravel() > 0]
-            )
+            shift_px = float(np.hypot(*(starts @ move[:, :2].T + move[:, 2] - starts).T).mean())
+            best = _Match(len(starts), int(agree.sum()), stayed, shift_px, rows[alike][agree.ravel() > 0])
     return best
 
 
@@ -139,7 +137,7 @@ class View:
         self._other_lights: deque[_Picture] = deque(maxlen=_OTHER_LIGHTS)
         self._glance = np.zeros(_GLANCE_WH[::-1], np.uint8)
         self._usual = 0.0
-        """How many landmarks are usually found: in a busy place, many were on people."""
+        """How many landmarks are usually found: in a busy place, many are hidden."""
         self._is_proven = False
         self._learned_s = -math.inf
         self._whole: tuple[float, _Picture] | None = None

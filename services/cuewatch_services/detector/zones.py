@@ -11,7 +11,7 @@ from cuewatch_core.cue_service import ReaderKind
 from cuewatch_core.cues import CueName, missing, scored, strongest_of
 from cuewatch_core.faults import MOVED
 from cuewatch_core.messages import Regions
-from cuewatch_core.objects import Objects
+from cuewatch_core.objects import Objects, iou
 from cuewatch_core.pictures import size_of
 from cuewatch_core.rate import PictureRate
 from cuewatch_core.settings import Rules, Zone
@@ -24,6 +24,7 @@ MIN_DETECTIONS = 2
 _MIN_INTRUSION_S, _RUNNER_S = 0.19, 0.7
 # Someone who is hidden or steps out for less than this has not left.
 _GRACE_S = 5.0
+_SAME_PLACE = 0.6
 # Someone who is there from the start is seen to move a detection or two later, and that time counts.
 _BEFORE_MOVING_S = 2.0
 
@@ -45,6 +46,7 @@ def blanked(rgb: np.ndarray, zones: list[Zone]) -> np.ndarray:
 class _Stay:
     entered_s: float
     seen_s: float
+    xyxy: np.ndarray
 
 
 class ZoneReader:
@@ -100,8 +102,10 @@ class ZoneReader:
             is_enough |= _MIN_INTRUSION_S <= since_s <= _RUNNER_S or self._rate.is_low
             self._occupied_s[zone] = time_s
         for row, track_id in enumerate(inside.track_ids.tolist()):
-            stay = self._stays.setdefault((zone, track_id), _Stay(time_s, time_s))
-            stay.seen_s = time_s
+            if (zone, track_id) not in self._stays:
+                self._stays[zone, track_id] = self._stay_at(zone, inside.xyxy[row], regions)
+            stay = self._stays[zone, track_id]
+            stay.seen_s, stay.xyxy = time_s, inside.xyxy[row]
             if track_id in regions.motionless:
                 stay.entered_s = max(stay.entered_s, time_s - _BEFORE_MOVING_S)
                 continue
@@ -114,6 +118,14 @@ class ZoneReader:
                 share = stayed_s / zone.dwell_s
                 scores[row] = _CERTAIN if share >= 1 else 0.7 * _THRESHOLD * share**2
         return scores
+
+    def _stay_at(self, zone: Zone, xyxy: np.ndarray, regions: Regions) -> _Stay:
+        """A new track in the very place where one was just lost is the same person, whose count goes on."""
+        tracked = set(regions.tracks.track_ids.tolist())
+        for key, stay in self._stays.items():
+            if key[0] is zone and key[1] not in tracked and iou(xyxy[None], stay.xyxy[None])[0, 0] >= _SAME_PLACE:
+                return self._stays.pop(key)
+        return _Stay(regions.frame.time_s, regions.frame.time_s, xyxy)
 
 
 def _kind(rule: str, cue_name: CueName) -> ReaderKind:
