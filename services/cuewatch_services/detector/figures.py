@@ -42,7 +42,7 @@ class _Moment:
     @cached_property
     def light(self) -> np.ndarray:
         """Brightness and colourfulness, as logarithms."""
-        coarse = self.rgb[::16, ::16]
+        coarse = self.rgb[::24, ::24]
         return np.log([np.median(coarse) + 8, np.ptp(coarse, axis=2).mean() + 3])
 
     def is_lit_like(self, other: "_Moment") -> bool:
@@ -159,6 +159,10 @@ class Figures:
         return self._fixtures[best] if overlaps[best] >= _SAME_PLACE or is_part[best] else None
 
     def _compare(self, fixture: _Fixture, now: _Moment, xyxy: np.ndarray, track_id: int) -> None:
+        if fixture.stirrings >= 2 and now.time_s - fixture.stirred_s < _REFRESH_S:
+            # Plainly alive, as people at their desks are, so the comparison can wait.
+            fixture.seen_s = fixture.seen_s if track_id in self._arrived else now.time_s
+            return
         is_renewed = not now.is_lit_like(fixture.moment)
         if not is_renewed and fixture.moment is not now:
             both = np.hstack([np.minimum(xyxy, fixture.xyxy)[:2], np.maximum(xyxy, fixture.xyxy)[2:]])
@@ -211,7 +215,7 @@ class Figures:
             return mask
 
         inside = covered(xyxy[None], 0.05)
-        area = max(np.count_nonzero(inside), 1)
+        area = max(int(inside.sum()), 1)
         differs = changed(resized(then.rgb[y1:y2, x1:x2], view_wh), present)
         if np.count_nonzero(differs & inside) < _STIRRED * area:
             return _Change()
@@ -225,10 +229,10 @@ class Figures:
         unexplained, around = differs & inside & ~others, ~covered(xyxy[None], 0.15) & ~others
         _, patches = cv2.connectedComponents(cv2.dilate(differs.view(np.uint8), np.ones((3, 3), np.uint8)))
         own = unexplained & ~np.isin(patches, patches[differs & others & ~inside])
-        share = np.count_nonzero(own) / area
-        spill = np.count_nonzero(differs & around) / max(np.count_nonzero(around), 1)
-        whole = np.count_nonzero(differs & inside) / area
-        return _Change(whole, np.count_nonzero(unexplained) / area, share if share > 2.5 * spill else 0.0)
+        share = int(own.sum()) / area
+        spill = np.count_nonzero(differs & around) / max(int(around.sum()), 1)
+        whole = int((differs & inside).sum()) / area
+        return _Change(whole, int(unexplained.sum()) / area, share if share > 2.5 * spill else 0.0)
 
 
 def _others(moment: _Moment, track_id: int, xyxy: np.ndarray) -> np.ndarray:

@@ -75,4 +75,4 @@ class Lookout:
             cv2.fillPoly(watched, [(np.array(zone.polygon) * _SIZE_WH).round().astype(np.int32)], 1)
         for x1, y1, x2, y2 in (known.xyxy * np.tile(_SIZE_WH, 2) + (-4, -4, 4, 4)).clip(0).astype(int):
             watched[y1:y2, x1:x2] = 0
-        return np.count_nonzero((cv2.absdiff(before, self._small) > _CHANGE_GREYS) & watched) >= _MIN_PIXELS
+        return cv2.countNonZero((cv2.absdiff(before, self._small) > _CHANGE_GREYS) & watched) >= _MIN_PIXELS

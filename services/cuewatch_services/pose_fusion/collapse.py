@@ -27,7 +27,8 @@ _OUTLINE_AREA = 0.05
 _LAST_MOMENTS = 4
 _MIN_DROP = 0.35
 _FADED_EDGES = 0.9
-_MIN_STEADINESS = 0.35
+# Few pictures say less about the way down, so the body must lie stiller: a suitcase that is wheeled along does not.
+_MIN_STEADINESS, _MIN_SPARSE_STEADINESS = 0.35, 0.68
 _DESCENT_S = 1.0
 # Nobody falls faster. An outline that does has left the picture or gone behind something.
 _FASTEST_PER_S = 2.5
@@ -125,7 +126,7 @@ def measure(stance: Stance, since: Sequence[Moment], time_s: float, gap_s: float
         return None
     body_before = largest_patch(changed(first, window.view(earlier[-1])), explained)
     steadiness = float((body & body_before).sum() / (body | body_before).sum())
-    if steadiness < _MIN_STEADINESS:
+    if steadiness < (_MIN_SPARSE_STEADINESS if gap_s else _MIN_STEADINESS):
         return None
     path = np.zeros_like(body)
     path[:, min(int(left), columns.start) : max(int(right), columns.stop)] = True
