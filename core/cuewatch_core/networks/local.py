@@ -48,7 +48,9 @@ class OpenVinoNetwork:
             with _COMPILING:
                 model = compile_model(folder / MODEL_FILE, config)
         except (OSError, ValueError, RuntimeError) as error:
-            raise ModelError(f"{folder}: this model is damaged; delete the folder to export it again") from error
+            # A detector of the user's may hold an operation that OpenVINO lacks. Its last line names that.
+            cause = str(error).strip().rpartition("\n")[2]
+            raise ModelError(f"{folder}: cannot be loaded ({cause}). If it is damaged, delete the folder") from error
         self._requests: queue.LifoQueue[openvino.InferRequest] = queue.LifoQueue()
         for _ in range(streams):
             self._requests.put(model.create_infer_request())
