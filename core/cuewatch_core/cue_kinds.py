@@ -1,0 +1,166 @@
+"""The one declaration of each cue. Settings, wiring, fusion, reports, alerts, the console and the docs derive from it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Literal
+
+from pydantic import BaseModel
+
+from cuewatch_core.errors import SettingsError
+
+ENTRY_POINTS = "cuewatch.cues"
+"""The group in which another package names a `CueKind`."""
+DANGER_WEIGHT = 0.9
+
+Role = Literal["danger", "context", "either"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CueKind:
+    name: str
+    """As it stands in settings, messages and the API."""
+    role: Role
+    """A danger carries a threshold, and opens incidents. `either` is context until settings or weights give it one."""
+    weight: float
+    """The chance that the cue, at its highest, means trouble. Fusion weighs it by this."""
+    label: str
+    """Its name for people, in lower case."""
+    phrase: str = ""
+    """Its clause in an incident's summary. `{detail}`, `{who}` and `{actions}` are filled in."""
+    service: str
+    """The service that reports it. A name that is new makes a new service."""
+    readers: tuple[str, ...] = ()
+    """Each `ReaderKind` that reports it, as `module:name`. They are imported only where they run."""
+    options: type[BaseModel] | None = None
+    """What `cues.NAME.options` may hold."""
+    on_by_default: bool = True
+    split_by: Literal["zone", "prompt"] | None = None
+    """It is a danger of its own for each of these, which its `detail` names."""
+    is_personal: bool = False
+    """Its boxes and detail would tell something about one person, so they never leave the service."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch("[a-z][a-z0-9_]*", self.name) or self.name in ("offline", "others"):
+            raise ValueError(f"'{self.name}' cannot name a cue")
+        if not re.fullmatch("[a-z][a-z0-9-]*", self.service) or self.service in ("ingest", "gateway"):
+            raise ValueError(f"'{self.service}' cannot name a cue's service")
+        if not 0 <= self.weight < 1:
+            raise ValueError("a weight is at least 0, and under 1")
+        if self.opens_incidents and not self.phrase:
+            raise ValueError("a cue that opens incidents needs a phrase")
+        self.phrase.format(detail="", who="", actions="")
+
+    @property
+    def opens_incidents(self) -> bool:
+        return self.role != "context"
+
+
+_DETECTOR, _BEHAVIOUR = "cuewatch_services.detector.", "cuewatch_services.behaviour."
+_POSE, _SCENE = "cuewatch_services.pose_fusion.", "cuewatch_services.scene."
+
+# Trained fusion weights know a cue by its place here, so a new one goes last.
+BUILT_IN = (
+    CueKind(
+        name="person", role="context", weight=0.04, label="person",
+        service="detector", readers=(f"{_DETECTOR}presence:PRESENCE",),
+    ),
+    CueKind(
+        name="vehicle", role="context", weight=0.01, label="vehicle",
+        service="detector", readers=(f"{_DETECTOR}presence:PRESENCE",),
+    ),
+    CueKind(
+        name="face", role="context", weight=0.01, label="face",
+        service="pose-fusion", readers=(f"{_POSE}faces:FACE",),
+    ),
+    CueKind(
+        name="weapon", role="danger", weight=DANGER_WEIGHT, label="weapon",
+        phrase="what looks like a weapon is in view",
+        service="detector", readers=(f"{_DETECTOR}hazards.reader:HAZARDS",),
+    ),
+    CueKind(
+        name="fire", role="danger", weight=DANGER_WEIGHT, label="fire",
+        phrase="what looks like fire is in view",
+        service="detector", readers=(f"{_DETECTOR}hazards.reader:HAZARDS",),
+    ),
+    CueKind(
+        name="prompt", role="danger", weight=DANGER_WEIGHT, label="watched-for thing",
+        phrase='something matches "{detail}"', split_by="prompt",
+        service="detector", readers=(f"{_DETECTOR}prompts:PROMPTS",),
+    ),
+    CueKind(
+        name="violence", role="danger", weight=DANGER_WEIGHT, label="violence",
+        phrase="the movement looks like a fight",
+        service="behaviour", readers=(f"{_BEHAVIOUR}readers:MOTION",),
+    ),
+    CueKind(
+        name="crash", role="danger", weight=DANGER_WEIGHT, label="crash",
+        phrase="the movement looks like a crash",
+        service="scene", readers=(f"{_SCENE}crash:CRASH",),
+    ),
+    CueKind(
+        name="anomaly", role="either", weight=0.10, label="unusual activity",
+        phrase="the activity is unusual",
+        service="behaviour", readers=(f"{_BEHAVIOUR}readers:MOTION", f"{_BEHAVIOUR}readers:SEQUENCE"),
+    ),
+    CueKind(
+        name="posture", role="context", weight=0.10, label="unusual posture",
+        phrase="someone's posture is unusual",
+        service="pose-fusion", readers=(f"{_POSE}posture:POSTURE",),
+    ),
+    CueKind(
+        name="fall", role="danger", weight=DANGER_WEIGHT, label="fall",
+        phrase="a person went down and stayed down",
+        service="pose-fusion", readers=(f"{_POSE}fall:FALL",),
+    ),
+    # The EU AI Act bans inferring emotions at work and in schools.
+    CueKind(
+        name="expression", role="context", weight=0.04, label="expression",
+        phrase="someone looks distressed", on_by_default=False, is_personal=True,
+        service="pose-fusion", readers=(f"{_POSE}expression:EXPRESSION",),
+    ),
+    CueKind(
+        name="congestion", role="context", weight=0.04, label="congestion",
+        phrase="traffic is congested",
+        service="scene", readers=(f"{_SCENE}congestion:CONGESTION",),
+    ),
+    CueKind(
+        name="intrusion", role="danger", weight=DANGER_WEIGHT, label="intrusion",
+        phrase='{who} in the restricted zone "{detail}"', split_by="zone",
+        service="detector", readers=(f"{_DETECTOR}zones:INTRUSION",),
+    ),
+    CueKind(
+        name="loitering", role="danger", weight=DANGER_WEIGHT, label="loitering",
+        phrase='{who} lingering in the zone "{detail}"', split_by="zone",
+        service="detector", readers=(f"{_DETECTOR}zones:LOITERING",),
+    ),
+    CueKind(
+        name="suspicion", role="either", weight=0.10, label="suspicion",
+        phrase="suspicious behaviour has built up ({actions})",
+        service="discriminator",
+    ),
+)  # fmt: skip
+
+
+@cache
+def cue_kinds() -> Mapping[str, CueKind]:
+    """Ours, then those of other packages. Their modules import this package, so nothing in it calls this on import."""
+    kinds = {kind.name: kind for kind in BUILT_IN}
+    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
+        # Going on without it would leave its danger unwatched, and nobody told.
+        try:
+            kind = entry.load()
+        except Exception as error:
+            raise SettingsError(f"the cue {entry.value} cannot be loaded: {error!r}") from error
+        if not isinstance(kind, CueKind) or not kind.readers or kind.service == "discriminator":
+            raise SettingsError(f"the cue {entry.value} must be a CueKind with readers, outside the discriminator")
+        if kinds.setdefault(kind.name, kind) is not kind:
+            raise SettingsError(f"the cue {entry.value} cannot be loaded: the name '{kind.name}' is taken")
+    return kinds
+
+
+def label_of(name: str) -> str:
+    """A stored incident can outlive its cue's package."""
+    return kind.label if (kind := cue_kinds().get(name)) else name
