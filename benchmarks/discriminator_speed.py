@@ -8,7 +8,8 @@ from functools import partial
 from statistics import median
 
 from cuewatch.runtime import open_networks
-from cuewatch_core.cues import CUE_NAMES, scored, sighting
+from cuewatch_core.cue_kinds import cue_names
+from cuewatch_core.cues import scored, sighting
 from cuewatch_core.settings import Rules, load_settings
 from cuewatch_services.discriminator.assessment import Assessment
 from cuewatch_services.discriminator.fad import fad
@@ -42,12 +43,12 @@ def suspicion_ms(people: int) -> float:
 
 def main() -> None:
     weights = read_weights(open_networks(load_settings()).weights(FUSION_FILE))
-    step = Step(0, {name: scored(name, 0.6, threshold=0.5 * (name in DANGERS)) for name in CUE_NAMES})
+    step = Step(0, {name: scored(name, 0.6, threshold=0.5 * (name in DANGERS)) for name in cue_names()})
     is_within_limits = True
     for name, fusion in (("FAD", partial(fad, weights)), ("noisy-OR", noisy_or)):
         assess = partial(Assessment, step, Rules(), fusion)
         score_ms, explain_ms = milliseconds(assess, 200), milliseconds(assess().explain, 20)
-        print(f"{name}, all {len(CUE_NAMES)} cues speaking: score {score_ms:.2f} ms, explain {explain_ms:.1f} ms")
+        print(f"{name}, all {len(cue_names())} cues speaking: score {score_ms:.2f} ms, explain {explain_ms:.1f} ms")
         is_within_limits &= score_ms < SCORE_LIMIT_MS and explain_ms < EXPLAIN_LIMIT_MS
     for people in (1, 6, 48):
         print(f"suspicion with {people} in view: {suspicion_ms(people):.2f} ms a step")

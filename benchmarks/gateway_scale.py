@@ -23,7 +23,8 @@ import httpx
 import numpy as np
 from sqlalchemy import text
 
-from cuewatch_core.cues import CUE_NAMES, nothing
+from cuewatch_core.cue_kinds import cue_names
+from cuewatch_core.cues import nothing
 from cuewatch_core.messages import STEP_S
 from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_gateway.store.risks import history_spans_s
@@ -107,7 +108,7 @@ def time_events(url: str, seconds: float) -> dict[str, float]:
 def flooding(served: Served, cameras: int) -> Iterator[None]:
     """Every camera reports all its cues twice a second, as bytes like Kafka's, and two incidents open each second."""
     sample = risk("", 2.0)
-    sample.cues.extend(nothing(name) for name in CUE_NAMES if name not in {cue.name for cue in sample.cues})
+    sample.cues.extend(nothing(name) for name in cue_names() if name not in {cue.name for cue in sample.cues})
     wire, stop, recorder = sample.SerializeToString(), threading.Event(), served.gateway.recorder
 
     def feed() -> None:

@@ -13,7 +13,7 @@ from cuewatch_core.cue_service import ReaderKind
 from cuewatch_core.messages import Regions
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.settings import Rules, load_settings
-from cuewatch_services.scene.readers import READERS
+from cuewatch_services.pipeline.wiring import readers_of
 from cuewatch_training.recipes import Job
 from cuewatch_training.replay import regions_of
 
@@ -34,7 +34,7 @@ def main(videos: list[Path]) -> None:
     networks = open_networks(settings)
     for video in videos:
         frames = list(regions_of(video, Job.create(video, Path(), settings, networks, seed=0)))
-        costs = (f"{kind.cue_names[0]} {cpu_ms_per_second(kind, frames, networks):.1f}" for kind in READERS)
+        costs = (f"{kind.cue_names[0]} {cpu_ms_per_second(kind, frames, networks):.1f}" for kind in readers_of("scene"))
         print(f"{video.name}: {', '.join(costs)} CPU-ms a second")
 
 

@@ -122,6 +122,9 @@ services:
     resources:
       limits: {memory: 2Gi}
 
+# The services that other packages' cues name, with the same keys. Every image must hold those packages.
+extraServices: {}
+
 ingress:
   enabled: false
   className: ""

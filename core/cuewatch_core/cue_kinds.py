@@ -1,13 +1,14 @@
-"""The one declaration of each cue. Settings, wiring, fusion, reports, alerts, the console and the docs derive from it."""
+"""The one declaration of each cue. Settings, wiring, fusion, reports, alerts, console and docs derive from it."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
+from pydantic_core import PydanticKnownError
 
 from cuewatch_core.errors import SettingsError
 
@@ -16,6 +17,10 @@ ENTRY_POINTS = "cuewatch.cues"
 DANGER_WEIGHT = 0.9
 
 Role = Literal["danger", "context", "either"]
+
+
+class NoOptions(BaseModel):
+    pass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,8 +39,8 @@ class CueKind:
     """The service that reports it. A name that is new makes a new service."""
     readers: tuple[str, ...] = ()
     """Each `ReaderKind` that reports it, as `module:name`. They are imported only where they run."""
-    options: type[BaseModel] | None = None
-    """What `cues.NAME.options` may hold."""
+    options: type[BaseModel] = NoOptions
+    """What `cues.NAME.options` may hold. Each field needs a default."""
     on_by_default: bool = True
     split_by: Literal["zone", "prompt"] | None = None
     """It is a danger of its own for each of these, which its `detail` names."""
@@ -52,6 +57,7 @@ class CueKind:
         if self.opens_incidents and not self.phrase:
             raise ValueError("a cue that opens incidents needs a phrase")
         self.phrase.format(detail="", who="", actions="")
+        self.options()
 
     @property
     def opens_incidents(self) -> bool:
@@ -161,6 +167,31 @@ def cue_kinds() -> Mapping[str, CueKind]:
     return kinds
 
 
+def cue_names() -> tuple[str, ...]:
+    return tuple(cue_kinds())
+
+
 def label_of(name: str) -> str:
     """A stored incident can outlive its cue's package."""
     return kind.label if (kind := cue_kinds().get(name)) else name
+
+
+class NamesOfCues:
+    """For `Annotated[str, ...]`: a `Literal` of the cues' names and these others, which is looked up only when used."""
+
+    def __init__(self, *others: str) -> None:
+        self._others = others
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return AfterValidator(self._known).__get_pydantic_core_schema__(source, handler)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
+        return handler(schema) | {"enum": [*cue_kinds(), *self._others]}
+
+    def _known(self, name: str) -> str:
+        if name not in cue_kinds() and name not in self._others:
+            raise PydanticKnownError("literal_error", {"expected": ", ".join([*cue_kinds(), *self._others])})
+        return name
+
+
+CueName = Annotated[str, NamesOfCues()]

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from cuewatch_core.cues import CueName
 from cuewatch_core.messages import Frame, Message, Regions
 from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.objects import Objects
@@ -27,7 +26,7 @@ class CueReader(Protocol):
 class ReaderKind:
     """A sort of reader: what it reports, what it runs on, and how to make one for a camera."""
 
-    cue_names: tuple[CueName, ...]
+    cue_names: tuple[str, ...]
     make: Callable[[Rules, Networks], CueReader]
     networks: Callable[[Rules], Sequence[NetworkSpec]] = lambda rules: ()
     applies: Callable[[Rules], bool] = lambda rules: True

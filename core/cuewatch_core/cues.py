@@ -1,16 +1,10 @@
-"""The vocabulary of cues and risk levels, and builders for cue messages."""
+"""Risk levels, and builders for cue messages."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, get_args
+from typing import Literal
 
 from cuewatch_core.faults import Fault
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING, CUE_STATE_NOTHING, CUE_STATE_VALUE, Box, Cue, Sighting
-
-CueName = Literal[
-    "person", "vehicle", "face", "weapon", "fire", "prompt", "violence", "crash",
-    "anomaly", "posture", "fall", "expression", "congestion", "intrusion", "loitering", "suspicion",
-]  # fmt: skip
-CUE_NAMES: tuple[CueName, ...] = get_args(CueName)
 
 Level = Literal["low", "medium", "high", "unknown"]
 MEDIUM_RISK = 4.0
@@ -24,23 +18,23 @@ def level_of(risk: float | None) -> Level:
 
 
 def scored(
-    name: CueName, score: float, *, threshold: float = 0.0, sightings: Iterable[Sighting] = (), detail: str = ""
+    name: str, score: float, *, threshold: float = 0.0, sightings: Iterable[Sighting] = (), detail: str = ""
 ) -> Cue:
     """A cue with a value. Give `threshold` only to a cue that may open an incident alone."""
     return Cue(name=name, state=CUE_STATE_VALUE, score=score, threshold=threshold, sightings=sightings, detail=detail)
 
 
-def nothing(name: CueName) -> Cue:
+def nothing(name: str) -> Cue:
     """A cue whose gate found nothing to look at."""
     return Cue(name=name, state=CUE_STATE_NOTHING)
 
 
-def missing(name: CueName, fault: Fault) -> Cue:
+def missing(name: str, fault: Fault) -> Cue:
     """A cue that cannot work just now. Its report then carries the fault."""
     return Cue(name=name, state=CUE_STATE_MISSING, detail=fault.name)
 
 
-def strongest_of(name: CueName, instances: Sequence[Cue]) -> Cue:
+def strongest_of(name: str, instances: Sequence[Cue]) -> Cue:
     """One cue for the readings of several zones or prompts. Each is a danger of its own, named by its `detail`."""
     if not instances:
         return nothing(name)

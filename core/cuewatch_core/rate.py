@@ -3,10 +3,9 @@
 from collections import deque
 from dataclasses import replace
 from statistics import median_low
-from typing import cast
 
 from cuewatch_core.cue_service import CueReader, ReaderKind
-from cuewatch_core.cues import CueName, missing
+from cuewatch_core.cues import missing
 from cuewatch_core.faults import LOW_RATE
 from cuewatch_core.messages import SAMPLE_FPS, Frame, Regions
 from cuewatch_core.objects import Objects
@@ -60,7 +59,7 @@ class FullRateReader:
 
     def cues(self) -> list[Cue]:
         cues = self._reader.cues()
-        return [missing(cast(CueName, cue.name), LOW_RATE) for cue in cues] if self._rate.is_low else cues
+        return [missing(cue.name, LOW_RATE) for cue in cues] if self._rate.is_low else cues
 
 
 def at_full_rate(kind: ReaderKind) -> ReaderKind:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cuewatch
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.settings import Settings
 from cuewatch_services.behaviour.sequence import sequence_logit
 from cuewatch_services.behaviour.violence_model import load_violence_model
@@ -13,7 +13,7 @@ from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job, run
 
 pytestmark = pytest.mark.slow
-BEHAVIOUR_ONLY = dict.fromkeys(set(CUE_NAMES) - {"violence", "anomaly"}, "off")
+BEHAVIOUR_ONLY = dict.fromkeys(set(cue_names()) - {"violence", "anomaly"}, "off")
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import httpx
 from cuewatch.cluster.local import servers
 from cuewatch.cluster.local.program import free_port, stop
 from cuewatch.cluster.runner import SERVICES
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.settings.cluster import KafkaSettings
 from tests.cluster.rendering import Kubelet, render
 from tests.cluster.s3_server import BUCKET, SECRET_KEY
@@ -21,7 +21,7 @@ SETTINGS = {
     "defaults": {"zones": [{"name": "lawn", "rule": "restricted", "polygon": WHOLE_PICTURE}]},
     "cluster": {"kafka": {"pixel_minutes": 30}},
 }
-DETECTOR_ONLY = {name: "off" for name in CUE_NAMES if name not in ("person", "intrusion")}
+DETECTOR_ONLY = {name: "off" for name in cue_names() if name not in ("person", "intrusion")}
 
 
 class Playlist:

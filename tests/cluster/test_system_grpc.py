@@ -11,7 +11,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from cuewatch.cluster.grpc_api import MAX_REQUEST_BYTES
 from cuewatch_core.pictures import to_jpeg
 from cuewatch_core.settings import Rules
-from cuewatch_services.pipeline.wiring import REGION_READERS, SERVICE_NAMES
+from cuewatch_services.pipeline.wiring import REPORTING_SERVICES, SERVICE_NAMES, readers_of
 
 pytestmark = pytest.mark.slow
 
@@ -45,9 +45,9 @@ def test_the_detector_finds_people_and_the_discriminator_explains_them(deploymen
     assert "intrusion" not in [cue.name for cue in without_zones.cues]
 
 
-@pytest.mark.parametrize("service", REGION_READERS)
+@pytest.mark.parametrize("service", REPORTING_SERVICES[1:])
 def test_each_service_gives_its_own_cues(deployment, footage, service):
-    own = {name for kind in REGION_READERS[service] if kind.is_wanted(Rules()) for name in kind.cue_names}
+    own = {name for kind in readers_of(service) if kind.is_wanted(Rules()) for name in kind.cue_names}
     given = {cue.name for cue in call(deployment, service, media=footage.walk.read_bytes()).cues}
     assert given <= own and bool(given) == bool(own)
 

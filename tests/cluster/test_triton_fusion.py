@@ -9,7 +9,7 @@ from cuewatch.cluster.local import servers
 from cuewatch.cluster.local.program import HOST, free_port
 from cuewatch.cluster.repository import write_model
 from cuewatch.runtime import export_missing, open_networks
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.networks.store import SHIPPED_WEIGHTS
 from cuewatch_core.settings import Settings
 from cuewatch_services.discriminator.fad import fad
@@ -19,7 +19,7 @@ from tests.cluster.support import TOOLS, metrics, total
 pytestmark = pytest.mark.slow
 WEIGHTS = read_weights(SHIPPED_WEIGHTS / FUSION_FILE)
 RANDOM = np.random.default_rng(0)
-TOKENS = RANDOM.random((40, len(CUE_NAMES), 2)) * (RANDOM.random((40, len(CUE_NAMES), 1)) < 0.15)
+TOKENS = RANDOM.random((40, len(cue_names()), 2)) * (RANDOM.random((40, len(cue_names()), 1)) < 0.15)
 TOKENS[:, 3] = 0
 
 

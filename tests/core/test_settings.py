@@ -112,7 +112,9 @@ ZONE = f"{{name: a, rule: ignore, polygon: {TRIANGLE}}},"
         ("admin_key: *hunter2", "quote text"),
         ("defaults:\n\tzones: []", "line 2: .*plain spaces"),
         pytest.param(f"defaults: {{zones: [{ZONE * 65}]}}", "at most 64 zones are allowed, not 65", id="zones"),
-        pytest.param(f"defaults: {{zones: [{ZONE.replace('[0, 0],', '[0, 0],' * 255)}]}}", "at most 256 corners", id="corners"),
+        pytest.param(
+            f"defaults: {{zones: [{ZONE.replace('[0, 0],', '[0, 0],' * 255)}]}}", "at most 256 corners", id="corners"
+        ),
         pytest.param("[" * 900, "16 levels", id="deep"),
         pytest.param("a: &a [[[[[[[[[]]]]]]]]]\nb: [[[[[[[[[*a]]]]]]]]]", "16 levels", id="deep by alias"),
         pytest.param(ALIAS_BOMB, "aliases written out", id="alias bomb"),

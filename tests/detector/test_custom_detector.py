@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import yaml
 
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.errors import InputError
 from cuewatch_core.settings import Settings
 from cuewatch_training.datasets.yolo import load_yolo_set, read_boxes
@@ -107,7 +107,7 @@ def test_footage_is_labelled_and_trains_a_detector_that_scans(tmp_path, walkers_
 
     config = {
         "detector": {"model": str(weights / "detector.pt"), "input_wh": [128, 96], "min_score": 1e-6},
-        "defaults": {"cues": {name: "off" for name in CUE_NAMES if name not in ("person", "vehicle")}},
+        "defaults": {"cues": {name: "off" for name in cue_names() if name not in ("person", "vehicle")}},
     }
     (tmp_path / "cuewatch.yaml").write_text(yaml.safe_dump(config))
     command = [

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from cuewatch_core.cues import CUE_NAMES, scored
+from cuewatch_core.cue_kinds import cue_names
+from cuewatch_core.cues import scored
 from cuewatch_core.settings import Rules
 from cuewatch_services.discriminator.band import risk_of
 from cuewatch_services.discriminator.evidence import ROW, evidence_of
@@ -13,7 +14,7 @@ from tests.discriminator.scenes import DANGERS, danger
 
 def random_evidence(seed, count):
     random = np.random.default_rng(seed)
-    scores = dict(zip(map(str, random.choice(CUE_NAMES, count, replace=False)), random.random(count), strict=True))
+    scores = dict(zip(map(str, random.choice(cue_names(), count, replace=False)), random.random(count), strict=True))
     cues = {name: danger(name, score) if name in DANGERS else scored(name, score) for name, score in scores.items()}
     return evidence_of(cues, Rules())
 
@@ -25,7 +26,7 @@ def test_a_game_with_a_known_answer():
     assert shares.interactions == pytest.approx(np.array([[0, 6, 0], [6, 0, 0], [0, 0, 0]]))
 
 
-@pytest.mark.parametrize("count", range(len(CUE_NAMES) + 1))
+@pytest.mark.parametrize("count", range(len(cue_names()) + 1))
 def test_baseline_and_contributions_add_up_to_the_risk(networks, count):
     evidence, fusion = random_evidence(count, count), fusion_in_use(networks)
     explanation = explain(evidence, fusion)

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuewatch_core.cues import CUE_NAMES, HIGH_RISK, MEDIUM_RISK, scored
+from cuewatch_core.cue_kinds import cue_names
+from cuewatch_core.cues import HIGH_RISK, MEDIUM_RISK, scored
 from cuewatch_core.errors import ModelError
 from cuewatch_core.settings import Rules
 from cuewatch_services.discriminator.assessment import Assessment
@@ -18,7 +19,7 @@ from cuewatch_services.discriminator.noisy_or import noisy_or
 from tests.discriminator.scenes import CONTEXT, DANGERS, THRESHOLD, danger, missing, person, persons
 
 fractions = st.floats(0, 1)
-scenes = st.dictionaries(st.sampled_from(CUE_NAMES), fractions)
+scenes = st.dictionaries(st.sampled_from(cue_names()), fractions)
 
 
 @pytest.fixture(scope="module", params=["noisy-OR", "shipped FAD", "random FAD"])
@@ -34,7 +35,7 @@ def risk(fusion, scores, *more, **sensitivities):
     return Assessment(Step(0, {cue.name: cue for cue in (*cues, *more)}), Rules(cues=sensitivities), fusion).risk
 
 
-@given(scenes, st.sampled_from(CUE_NAMES), fractions, fractions)
+@given(scenes, st.sampled_from(cue_names()), fractions, fractions)
 def test_more_evidence_or_sensitivity_never_lowers_risk(fusion, scores, name, first, second):
     less, more = sorted((first, second))
     assert 0 <= risk(fusion, scores | {name: less}) <= risk(fusion, scores | {name: more}) + 1e-5 <= 10 + 1e-5
@@ -58,7 +59,7 @@ def test_faint_dangers_do_not_pile_up_but_two_at_the_brink_confirm_each_other(fu
     assert risk(fusion, {"weapon": 0.795}) < HIGH_RISK <= risk(fusion, {"weapon": 0.795, "violence": 0.795})
 
 
-@given(scenes, st.sets(st.sampled_from(CUE_NAMES)))
+@given(scenes, st.sets(st.sampled_from(cue_names())))
 def test_any_cue_may_be_missing(fusion, scores, lost):
     kept = {name: score for name, score in scores.items() if name not in lost}
     assert risk(fusion, scores, *map(missing, lost)) == risk(fusion, kept)
@@ -66,12 +67,12 @@ def test_any_cue_may_be_missing(fusion, scores, lost):
 
 @pytest.mark.parametrize("score", [float("nan"), float("inf"), -1.0, 2.0])
 def test_a_score_out_of_range_still_gives_a_risk_in_range(fusion, score):
-    assert 0 <= risk(fusion, dict.fromkeys(CUE_NAMES, score)) <= 10
+    assert 0 <= risk(fusion, dict.fromkeys(cue_names(), score)) <= 10
 
 
 def test_a_scene_scores_the_same_alone_and_in_a_batch(fusion):
     random = np.random.default_rng(0)
-    tokens = random.random((8, len(CUE_NAMES), 2)) * (random.random((8, len(CUE_NAMES), 1)) < 0.3)
+    tokens = random.random((8, len(cue_names()), 2)) * (random.random((8, len(cue_names()), 1)) < 0.3)
     assert fusion(tokens) == pytest.approx([fusion(one[None])[0] for one in tokens], abs=1e-5)
 
 

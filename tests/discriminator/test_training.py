@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.errors import CuewatchError, InputError
 from cuewatch_core.networks.store import SHIPPED_WEIGHTS
 from cuewatch_core.settings import Rules, Settings
@@ -93,7 +93,7 @@ def job(networks, tmp_path):
         series[Example(path, "", f"group{number}", "")] = [(0.0, 0.1), (1.0, 0.9 - number / 100 if number < 5 else 0.2)]
     (tmp_path / "manifest.csv").write_text("\n".join(rows))
     (tmp_path / "onsets.csv").write_text("path,onset_s\n0.mp4,0.5\n")
-    settings = Settings(defaults={"cues": {name: name == "violence" for name in CUE_NAMES}})
+    settings = Settings(defaults={"cues": {name: name == "violence" for name in cue_names()}})
     job = Job(tmp_path, tmp_path / "out", settings, networks, tmp_path, seed=0, force=True)
     out_of_fold.save(replace(job, out=SHIPPED_WEIGHTS), "violence", series, [0.8] * FOLDS)
     return job
@@ -124,7 +124,7 @@ def test_train_fusion_writes_weights_that_the_service_can_run(job, monkeypatch):
     report, weights = json.loads((job.out / "fusion.json").read_text()), read_weights(job.out / FUSION_FILE)
     assert report["models"]["FAD"]["falls"] == 0 and report["models"]["noisy-OR"]["auc"] == 1
     assert weights[IN_USE] == (report["in_use"] == "FAD") and len(weights["margins.violence"]) == 4
-    assert 0 < fad(weights, np.ones((1, len(CUE_NAMES), 2)))[0] <= 1
+    assert 0 < fad(weights, np.ones((1, len(cue_names()), 2)))[0] <= 1
 
 
 @pytest.mark.slow

@@ -7,9 +7,8 @@ from cuewatch_core.messages import Frame, Regions
 from cuewatch_core.objects import Objects
 from cuewatch_core.pictures import size_of
 from cuewatch_core.settings import Rules, Settings
-from cuewatch_services.pipeline.wiring import camera_config
+from cuewatch_services.pipeline.wiring import camera_config, readers_of
 from cuewatch_services.pose_fusion.layers import dcnn_logits, layers_in, resnet_logits
-from cuewatch_services.pose_fusion.readers import READERS
 from cuewatch_training.datasets.fer2013 import SPLITS, load_faces
 from cuewatch_training.recipes import Job, run
 
@@ -17,7 +16,7 @@ HEADER, GREY = "emotion,pixels,Usage\n", " ".join(["9"] * 48 * 48)
 
 
 def cues_of(networks, portrait, rules):
-    service = CueService("pose-fusion", READERS, networks)
+    service = CueService("pose-fusion", readers_of("pose-fusion"), networks)
     list(service.handle(camera_config("hall", rules)))
     xyxy = portrait.xyxy_px / np.tile(size_of(portrait.rgb), 2)
     person = Objects(xyxy[None], np.ones(1), np.array(["person"]), np.array([1]))

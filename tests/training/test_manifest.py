@@ -1,6 +1,6 @@
 import pytest
 
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.errors import InputError
 from cuewatch_training.datasets.manifest import load_examples
 
@@ -94,7 +94,7 @@ def test_a_slip_in_a_label_is_refused_with_the_likely_word(load, tmp_path, typed
         load_examples(tmp_path, "video")
 
 
-@pytest.mark.parametrize("label", [*CUE_NAMES, "abnormal", "no-violence", "smoke", "Fighting", "Arson", "Stealing"])
+@pytest.mark.parametrize("label", [*cue_names(), "abnormal", "no-violence", "smoke", "Fighting", "Arson", "Stealing"])
 def test_labels_of_cues_and_public_sets_pass_in_silence(load, capsys, label):
     assert load(CLEAN.replace("violence", label))[0].label == label.lower()
     assert not capsys.readouterr().err

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from cuewatch_core.cues import CueName
 from cuewatch_training.datasets.manifest import Example
 from cuewatch_training.fingerprints import digest_of, file_digest
 from cuewatch_training.recipes import Job
@@ -32,7 +31,7 @@ def peaks_of(videos: Iterable[Series]) -> np.ndarray:
     return np.array([max((score for _, score in steps), default=0.0) for steps in videos])
 
 
-def save(job: Job, cue_name: CueName, series: dict[Example, Series], thresholds: list[float]) -> None:
+def save(job: Job, cue_name: str, series: dict[Example, Series], thresholds: list[float]) -> None:
     """Once the cue's weights are in `job.out`."""
     by_video = {_key(one): [(float(t), float(score)) for t, score in steps] for one, steps in series.items()}
     content = {"series": by_video, "thresholds": [float(threshold) for threshold in thresholds]}

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from cuewatch.cluster.fusion import cluster_fusion
 from cuewatch_core.bus import LocalBus
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.errors import InputError
 from cuewatch_core.messages import Message
 from cuewatch_core.networks.store import Networks
@@ -60,8 +60,8 @@ def score_cues(
 ) -> dict[str, Any]:
     cues: dict[str, Cue] = {}
     for cue in request.cues:
-        if cue.name not in CUE_NAMES or cue.name in cues:
-            raise InputError(f"cues: each of these may come once: {', '.join(CUE_NAMES)}")
+        if cue.name not in cue_names() or cue.name in cues:
+            raise InputError(f"cues: each of these may come once: {', '.join(cue_names())}")
         if not (0 <= cue.score <= 1 and 0 <= cue.threshold < 1):
             raise InputError(f"cues: {cue.name}: the score and the threshold lie between 0 and 1")
         cue.state = cue.state or CUE_STATE_VALUE

@@ -14,7 +14,7 @@ from tritonclient.utils import np_to_triton_dtype
 
 from cuewatch.cluster.fusion import fusion_networks
 from cuewatch.runtime import export_missing, open_networks
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks import compiling
 from cuewatch_core.networks.local import compile_options
@@ -24,7 +24,7 @@ from cuewatch_core.settings.analysis import ModelSettings
 from cuewatch_services.pipeline.wiring import required_networks
 
 MAX_BATCH = 16
-EVERY_CUE = Rules(cues=dict.fromkeys(CUE_NAMES, CueRule()), watch_for=("anything",))
+EVERY_CUE = Rules(cues=dict.fromkeys(cue_names(), CueRule()), watch_for=("anything",))
 
 
 def served_networks(settings: Settings, *, minimal: bool = False) -> list[NetworkSpec]:

@@ -14,7 +14,7 @@ def register(app: typer.Typer) -> None:
 
 def run(
     service: Annotated[
-        str, typer.Argument(help="ingest, detector, behaviour, pose-fusion, scene, discriminator or gateway.")
+        str, typer.Argument(help="ingest, discriminator, gateway, or a service that `cuewatch cues` lists.")
     ],
     config: ConfigOption = None,
     data_dir: DataDirOption = None,

@@ -5,14 +5,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, HttpUrl, Secret, SecretStr, field_validator, model_validator
 
-from cuewatch_core.cues import CUE_NAMES, CueName
+from cuewatch_core.cue_kinds import NamesOfCues, cue_kinds
 from cuewatch_core.settings.base import Identifier, OneOrMany, Section
 from cuewatch_core.settings.hours import Hours
 
 OFFLINE = "offline"
 """The kind of alerts about a camera that is offline, frozen or covered, and about faults."""
-CONTEXT_CUES = ("person", "vehicle", "face", "posture", "expression", "congestion")
-"""They have no threshold, so no incident is of their kind."""
+AlertKind = Annotated[str, NamesOfCues(OFFLINE)]
 
 _Names = Annotated[tuple[Identifier, ...], OneOrMany]
 _Seconds = Annotated[float, Field(ge=0, le=86400)]
@@ -92,7 +91,7 @@ class Route(Section):
     sites: _Names = ()
     cameras: _Names = ()
     tags: Annotated[tuple[str, ...], OneOrMany] = ()
-    kinds: Annotated[tuple[Literal[CueName, "offline"], ...], OneOrMany] = ()
+    kinds: Annotated[tuple[AlertKind, ...], OneOrMany] = ()
     active: Hours = ()
     only_when_armed: bool = False
     cooldown_s: _Seconds = 60
@@ -102,8 +101,9 @@ class Route(Section):
     @field_validator("kinds")
     @classmethod
     def _can_fire(cls, kinds: tuple[str, ...]) -> tuple[str, ...]:
-        if kinds and set(kinds) <= set(CONTEXT_CUES):
-            usable = ", ".join(name for name in (*CUE_NAMES, OFFLINE) if name not in CONTEXT_CUES)
+        alerting = [*(name for name, kind in cue_kinds().items() if kind.opens_incidents), OFFLINE]
+        if kinds and set(kinds).isdisjoint(alerting):
+            usable = ", ".join(alerting)
             raise ValueError(f"'{kinds[0]}' never opens an incident, so this route would never fire (use: {usable})")
         return kinds
 

@@ -58,25 +58,11 @@ def _cause(problem: ErrorDetails) -> str:
     return _SHAPES.get(kind) or problem["msg"].removeprefix("Value error, ")
 
 
-def _choices_joined(problems: list[ErrorDetails]) -> list[ErrorDetails]:
-    """Pydantic refuses a value once for each `Literal` of a union."""
-    joined: list[ErrorDetails] = []
-    for problem in problems:
-        if problem["type"] == "literal_error" and str(problem["loc"][-1]).startswith("literal["):
-            problem = problem | {"loc": problem["loc"][:-1]}
-            if joined and (joined[-1]["type"], joined[-1]["loc"]) == (problem["type"], problem["loc"]):
-                problem["ctx"] = {"expected": f"{joined.pop()['ctx']['expected']}, {problem['ctx']['expected']}"}
-        joined.append(problem)
-    return joined
-
-
 def describe(error: ValidationError) -> str:
     """The first few problems, each as `key.path: cause`."""
     problems: list[str] = []
     # A misspelt key explains why another is missing.
-    for problem in sorted(
-        _choices_joined(list(error.errors())), key=lambda problem: problem["type"] != "extra_forbidden"
-    ):
+    for problem in sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden"):
         key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
         # A list whose items were refused is also reported as too short.
         if problem["type"] == "too_short" and any(known.startswith(f"{key}.") for known in problems):

@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, cast
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, ValidationError, field_validator, model_validator
 
-from cuewatch_core.cues import CueName
+from cuewatch_core.cue_kinds import CueName, cue_kinds
 from cuewatch_core.settings.base import Fraction, Section
 from cuewatch_core.settings.hours import Hours, TimeZone, is_active
 
@@ -39,6 +39,8 @@ class CueRule(Section):
     sensitivity: Fraction = 0.5
     """Raising it opens incidents on weaker evidence: more are caught, and more are false."""
     active: Hours = ()
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    """Those that the cue declares."""
 
     @model_validator(mode="before")
     @classmethod
@@ -55,8 +57,6 @@ class CueRule(Section):
 
 _DEFAULT_RULE = CueRule()
 _OFF = CueRule(enabled=False)
-# The EU AI Act bans inferring emotions at work and in schools.
-_OFF_BY_DEFAULT = ("expression",)
 
 
 class Tls(Section):
@@ -104,8 +104,26 @@ class Rules(Section):
     suspicion_opens_incidents: bool = False
     """Whether suspicion at its alert level opens an incident, rather than raising risk to medium."""
 
+    @field_validator("cues")
+    @classmethod
+    def _has_declared_options(cls, cues: dict[str, CueRule]) -> dict[str, CueRule]:
+        for name, rule in cues.items():
+            if rule.options:
+                try:
+                    cue_kinds()[name].options.model_validate(rule.options, extra="forbid")
+                except ValidationError as error:
+                    # So that the message gives the whole key.
+                    problems: Any = [one | {"loc": (name, "options", *one["loc"])} for one in error.errors()]
+                    raise ValidationError.from_exception_data(error.title, problems, hide_input=True) from None
+        return cues
+
     def cue(self, name: str) -> CueRule:
-        return self.cues.get(cast(CueName, name), _OFF if name in _OFF_BY_DEFAULT else _DEFAULT_RULE)
+        kind = cue_kinds().get(name)
+        return self.cues.get(name, _OFF if kind and not kind.on_by_default else _DEFAULT_RULE)
+
+    def options(self, name: str) -> Any:
+        """The cue's own settings, as the model that it declares."""
+        return cue_kinds()[name].options.model_validate(self.cue(name).options, extra="forbid")
 
     def active_zones(self, rule: str, unix_s: float) -> list[Zone]:
         return [zone for zone in self.zones if zone.rule == rule and is_active(zone.active, unix_s, self.timezone)]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field, HttpUrl, SecretStr, field_validator
 
-from cuewatch_core.cues import CueName
+from cuewatch_core.cue_kinds import CueName
 from cuewatch_core.settings.base import Section
 
 MIN_SECRET_LENGTH = 32

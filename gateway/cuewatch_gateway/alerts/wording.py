@@ -8,13 +8,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
+from cuewatch_core.cue_kinds import label_of
 from cuewatch_core.settings.alerts import AlertSettings
 from cuewatch_core.settings.root import DEFAULT_SITE
 from cuewatch_gateway.alerts.routing import Place
 from cuewatch_gateway.store.tables import IncidentRow
 from cuewatch_gateway.views import IncidentView, utc
-
-_KINDS = {"prompt": "watched-for thing", "anomaly": "unusual activity", "posture": "unusual posture"}
 
 
 class Alert(BaseModel):
@@ -51,7 +50,7 @@ def _where(place: Place) -> str:
 
 
 def incident_title(place: Place, incident: IncidentRow | IncidentView, kinds: Sequence[str], escalated: bool) -> str:
-    what = " and ".join(_KINDS.get(kind, kind) for kind in kinds).capitalize()
+    what = " and ".join(map(label_of, kinds)).capitalize()
     if incident.prompt:
         what = f'Seen "{incident.prompt}"'
     elif incident.zone:

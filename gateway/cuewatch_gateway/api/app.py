@@ -13,6 +13,7 @@ from cuewatch_gateway.api import (
     audit_log,
     camera_changes,
     cameras,
+    cues,
     events,
     evidence,
     exports,
@@ -34,7 +35,7 @@ from cuewatch_gateway.gateway import Gateway
 
 _PARTS = (
     cameras, history, watched, camera_changes, sources, sites, incidents, evidence, exports, snoozes, events, analyses,
-    alerts, session, keys, audit_log, health,
+    alerts, cues, session, keys, audit_log, health,
 )  # fmt: skip
 _PROBLEM = {
     "description": "A problem.",

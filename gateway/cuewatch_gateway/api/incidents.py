@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import BeforeValidator, Field
 from sqlalchemy import ColumnElement, or_, select
 
-from cuewatch_core.cues import CueName
+from cuewatch_core.cue_kinds import CueName
 from cuewatch_core.settings.base import Section
 from cuewatch_gateway.api.access import Gate, Operator, Viewer, find
 from cuewatch_gateway.api.paging import Moment, Page, Paging

@@ -3,13 +3,12 @@
 import secrets
 import time
 from datetime import datetime
-from typing import Literal
 
 from fastapi import APIRouter, HTTPException
 from pydantic import Field
 from sqlalchemy import or_, select
 
-from cuewatch_core.cues import CueName
+from cuewatch_core.settings.alerts import AlertKind
 from cuewatch_core.settings.base import Identifier, Section
 from cuewatch_gateway.api.access import Gate, Operator, Viewer, find, require_site
 from cuewatch_gateway.api.paging import Page, Paging
@@ -23,7 +22,7 @@ router = APIRouter(prefix="/v1/snoozes", tags=["snoozes"])
 class SnoozeRequest(Section):
     site: Identifier | None = None
     camera_id: Identifier | None = Field(default=None, examples=["yard"])
-    kind: CueName | Literal["offline"] | None = Field(default=None, examples=["intrusion"])
+    kind: AlertKind | None = Field(default=None, examples=["intrusion"])
     minutes: float = Field(gt=0, le=7 * 24 * 60, examples=[30])
 
 

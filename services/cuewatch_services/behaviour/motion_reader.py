@@ -4,7 +4,7 @@ from functools import partial
 
 from scipy.special import expit
 
-from cuewatch_core.cues import CueName, nothing, scored, sighting
+from cuewatch_core.cues import nothing, scored, sighting
 from cuewatch_core.linear import LinearHead
 from cuewatch_core.messages import Regions
 from cuewatch_core.networks.store import Networks
@@ -43,7 +43,7 @@ class MotionReader:
         cues += [self._cue("anomaly", self._anomaly.threshold)] if self._anomaly else []
         return [] if self._still else cues
 
-    def _cue(self, name: CueName, threshold: float) -> Cue:
+    def _cue(self, name: str, threshold: float) -> Cue:
         strongest = self._confirmations[name].strongest(self._time_s, ended=self._ended)
         if strongest is None:
             return nothing(name)

@@ -1,4 +1,4 @@
-"""Every cue that the behaviour service reads."""
+"""The behaviour service's two readers."""
 
 from cuewatch_core.cue_service import ReaderKind
 from cuewatch_core.linear import load_head
@@ -22,11 +22,12 @@ def _motion_networks(rules: Rules) -> list[NetworkSpec]:
     return [BACKBONE, VIDEO_NETWORK] if rules.cue("violence").enabled else [BACKBONE]
 
 
-_MOTION = ReaderKind(("violence", "anomaly"), make=_motion_reader, networks=_motion_networks)
-_SEQUENCE = ReaderKind(
-    ("anomaly",),
-    make=lambda rules, networks: sequence.SequenceReader(networks.weights(sequence.WEIGHTS_FILE), networks),
-    networks=lambda rules: [sequence.BACKBONE],
-    applies=lambda rules: rules.anomaly_model == "sequence",
+MOTION = at_full_rate(ReaderKind(("violence", "anomaly"), make=_motion_reader, networks=_motion_networks))
+SEQUENCE = at_full_rate(
+    ReaderKind(
+        ("anomaly",),
+        make=lambda rules, networks: sequence.SequenceReader(networks.weights(sequence.WEIGHTS_FILE), networks),
+        networks=lambda rules: [sequence.BACKBONE],
+        applies=lambda rules: rules.anomaly_model == "sequence",
+    )
 )
-READERS = (at_full_rate(_MOTION), at_full_rate(_SEQUENCE))

@@ -1,7 +1,7 @@
 """The `person` and `vehicle` cues, which carry the tracks."""
 
 from cuewatch_core.cue_service import ReaderKind
-from cuewatch_core.cues import CueName, nothing, scored
+from cuewatch_core.cues import nothing, scored
 from cuewatch_core.messages import Regions
 from cuewatch_core.objects import Objects
 from cuewatch_core.v1.cues_pb2 import Cue
@@ -22,7 +22,7 @@ class PresenceReader:
         return [persons, _presence("vehicle", self._tracks.vehicles)]
 
 
-def _presence(name: CueName, objects: Objects) -> Cue:
+def _presence(name: str, objects: Objects) -> Cue:
     return scored(name, float(objects.scores.max()), sightings=objects.sightings()) if len(objects) else nothing(name)
 
 

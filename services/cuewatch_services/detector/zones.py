@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cuewatch_core.cue_service import ReaderKind
-from cuewatch_core.cues import CueName, missing, scored, strongest_of
+from cuewatch_core.cues import missing, scored, strongest_of
 from cuewatch_core.faults import MOVED
 from cuewatch_core.messages import Regions
 from cuewatch_core.objects import Objects, iou
@@ -50,10 +50,10 @@ class _Stay:
 
 
 class ZoneReader:
-    def __init__(self, rules: Rules, rule: str, cue_name: CueName) -> None:
+    def __init__(self, rules: Rules, rule: str, cue_name: str) -> None:
         self._rules = rules
         self._rule = rule
-        self._cue_name: CueName = cue_name
+        self._cue_name = cue_name
         self._stays: dict[tuple[Zone, int], _Stay] = {}
         self._detections: Counter[int] = Counter()
         self._best: dict[str, Cue] = {}
@@ -128,7 +128,7 @@ class ZoneReader:
         return _Stay(regions.frame.time_s, regions.frame.time_s, xyxy)
 
 
-def _kind(rule: str, cue_name: CueName) -> ReaderKind:
+def _kind(rule: str, cue_name: str) -> ReaderKind:
     return ReaderKind(
         (cue_name,),
         make=lambda rules, networks: ZoneReader(rules, rule, cue_name),

@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
+from cuewatch_core.cue_kinds import cue_kinds
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_VALUE, Cue
 from cuewatch_core.v1.incidents_pb2 import Incident
-
-_ZONED = ("intrusion", "loitering")
 
 
 class Danger(NamedTuple):
@@ -16,7 +15,8 @@ class Danger(NamedTuple):
 
     @classmethod
     def read_by(cls, cue: Cue) -> Self:
-        return cls(cue.name, cue.detail if cue.name in _ZONED else "", cue.detail if cue.name == "prompt" else "")
+        kind = cue_kinds().get(cue.name)
+        return cls(cue.name, **({kind.split_by: cue.detail} if kind and kind.split_by else {}))
 
     @classmethod
     def of(cls, incident: Incident) -> Self:

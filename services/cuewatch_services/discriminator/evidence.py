@@ -5,14 +5,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cuewatch_core.cues import CUE_NAMES, HIGH_RISK, MEDIUM_RISK
+from cuewatch_core.cue_kinds import cue_names
+from cuewatch_core.cues import HIGH_RISK, MEDIUM_RISK
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING, Cue
 from cuewatch_services.discriminator.suspicion.levels import ALERT, SUSPICIOUS
 
 VALUE, CONFIDENCE, STRENGTH = range(3)
 """The columns. The first two are the cue's token. Strength is the least risk that the cue gives alone."""
-ROW: dict[str, int] = {name: row for row, name in enumerate(CUE_NAMES)}
+ROW: dict[str, int] = {name: row for row, name in enumerate(cue_names())}
 # A little under 10, so that a second danger still adds to a certain one.
 TOP_STRENGTH = 9.8
 

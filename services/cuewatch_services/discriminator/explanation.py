@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import cue_names
 from cuewatch_services.discriminator.band import Fusion, risk_of
 from cuewatch_services.discriminator.evidence import VALUE
 from cuewatch_services.discriminator.shapley import shares_of
@@ -27,8 +27,8 @@ class Explanation:
 def explain(evidence: np.ndarray, fusion: Fusion) -> Explanation:
     """A cue that is left out of a coalition says nothing, so the baseline is the risk of an empty scene."""
     rows = np.flatnonzero(evidence[:, VALUE])
-    players = np.eye(len(CUE_NAMES), dtype=bool)[rows]
-    names: list[str] = [CUE_NAMES[row] for row in rows]
+    players = np.eye(len(cue_names()), dtype=bool)[rows]
+    names: list[str] = [cue_names()[row] for row in rows]
 
     def risk_with(masks: np.ndarray) -> np.ndarray:
         return risk_of(masks[..., None] * evidence, fusion)

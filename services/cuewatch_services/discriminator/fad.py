@@ -27,7 +27,9 @@ def fad_logits(
     A `network` is `transformer_logits` as exported, which takes every position.
     """
     # A silent cue has a gate of 0, so leaving it out changes nothing and saves the time. Position 0 is CLS.
-    rows = np.arange(tokens.shape[1]) if network else np.flatnonzero(tokens.any(axis=(0, 2)))
+    # Cues that came after its training have no position, and count through the noisy-OR alone.
+    known = tokens[:, : len(weights["position"]) - 1]
+    rows = np.arange(known.shape[1]) if network else np.flatnonzero(known.any(axis=(0, 2)))
     padded = array(np.concatenate([np.zeros((len(tokens), 1, 2)), tokens[:, rows]], axis=1).astype(np.float32))
     positions = np.concatenate([[0], rows + 1])
     logits = network(padded)[0] if network else transformer_logits(weights, padded, positions, tanh)

@@ -4,9 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import cast
 
-from cuewatch_core.cues import CueName, strongest_of
+from cuewatch_core.cues import strongest_of
 from cuewatch_core.faults import FAILING
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_DEGRADED, CAMERA_STATUS_ONLINE, CameraStatus
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING, Cue, CueReport
@@ -105,7 +104,7 @@ def _strongest(cues: list[Cue]) -> dict[str, Cue]:
         if known is not None and known.instances and cue.instances:
             weakest_first = sorted([*cue.instances, *known.instances], key=lambda one: one.score)
             instances = {one.detail: one for one in weakest_first}
-            best[cue.name] = strongest_of(cast(CueName, cue.name), list(instances.values()))
+            best[cue.name] = strongest_of(cue.name, list(instances.values()))
         elif known is None or cue.score > known.score:
             best[cue.name] = cue
     return best

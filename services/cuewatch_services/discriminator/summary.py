@@ -2,23 +2,10 @@
 
 from collections.abc import Mapping
 
+from cuewatch_core.cue_kinds import cue_kinds
 from cuewatch_core.v1.cues_pb2 import Cue
 
-_PHRASES = {
-    "weapon": "what looks like a weapon is in view",
-    "fire": "what looks like fire is in view",
-    "prompt": 'something matches "{detail}"',
-    "violence": "the movement looks like a fight",
-    "crash": "the movement looks like a crash",
-    "anomaly": "the activity is unusual",
-    "posture": "someone's posture is unusual",
-    "fall": "a person went down and stayed down",
-    "expression": "someone looks distressed",
-    "congestion": "traffic is congested",
-    "intrusion": '{who} in the restricted zone "{detail}"',
-    "loitering": '{who} lingering in the zone "{detail}"',
-    "suspicion": "suspicious behaviour has built up ({actions})",
-}
+_PHRASES = {name: kind.phrase for name, kind in cue_kinds().items() if kind.phrase}
 _WORTH_SAYING = 0.8
 
 

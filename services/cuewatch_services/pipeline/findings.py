@@ -3,7 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from cuewatch_core.cues import CUE_NAMES, MEDIUM_RISK, level_of
+from cuewatch_core.cue_kinds import cue_names
+from cuewatch_core.cues import MEDIUM_RISK, level_of
 from cuewatch_core.faults import FAULTS, hide_danger
 from cuewatch_core.messages import STEP_S, Message
 from cuewatch_core.results import ScanIncident, ScanResult
@@ -80,7 +81,7 @@ class Findings:
             peak_risk=peak_risk,
             level=level_of(peak_risk),
             warnings=[*warnings, *blind, *faults],
-            cue_peaks={name: self._peaks.scores[name] for name in CUE_NAMES if name in self._peaks.scores},
+            cue_peaks={name: self._peaks.scores[name] for name in cue_names() if name in self._peaks.scores},
             incidents=[self.view(incident) for incident in self.incidents.values()],
         )
 

@@ -9,7 +9,7 @@ import structlog
 
 from cuewatch_core.bus import Service
 from cuewatch_core.cue_service import CueReader, ReaderKind
-from cuewatch_core.cues import CueName, missing
+from cuewatch_core.cues import missing
 from cuewatch_core.faults import FAILING
 from cuewatch_core.messages import Frame, Message, Regions
 from cuewatch_core.networks.store import Networks
@@ -61,7 +61,7 @@ class _Restarts:
 
 
 class _SupervisedReader:
-    def __init__(self, make: Callable[[], CueReader], cue_names: tuple[CueName, ...]) -> None:
+    def __init__(self, make: Callable[[], CueReader], cue_names: tuple[str, ...]) -> None:
         self._make, self._cue_names = make, cue_names
         self._reader: CueReader | None = None
         self._restarts = _Restarts(", ".join(cue_names))

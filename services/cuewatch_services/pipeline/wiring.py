@@ -1,33 +1,38 @@
 """Which services analyse a camera, in which order, and which networks they need."""
 
 from collections.abc import Sequence
+from functools import cache
+from pkgutil import resolve_name
 
 from cuewatch_core.bus import Service
+from cuewatch_core.cue_kinds import cue_kinds
 from cuewatch_core.cue_service import CueService, ReaderKind, networks_of
 from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.settings.root import DEFAULT_SITE
 from cuewatch_core.v1.cameras_pb2 import CameraConfig
-from cuewatch_services.behaviour.readers import READERS as BEHAVIOUR_READERS
 from cuewatch_services.detector.finder import detector_spec
-from cuewatch_services.detector.readers import READERS as DETECTOR_READERS
 from cuewatch_services.detector.service import DetectorService
 from cuewatch_services.discriminator.service import DiscriminatorService
 from cuewatch_services.pipeline.supervision import SupervisedDiscriminator, SupervisedService, supervised_reader
-from cuewatch_services.pose_fusion.readers import READERS as POSE_READERS
-from cuewatch_services.scene.readers import READERS as SCENE_READERS
 
-REGION_READERS = {"behaviour": BEHAVIOUR_READERS, "pose-fusion": POSE_READERS, "scene": SCENE_READERS}
-REPORTING_SERVICES = (DetectorService.name, *REGION_READERS)
+# The detector comes first, since the others read its regions.
+REPORTING_SERVICES = tuple(
+    dict.fromkeys(["detector", *(kind.service for kind in cue_kinds().values() if kind.readers)])
+)
 SERVICE_NAMES = (*REPORTING_SERVICES, "discriminator")
-_READERS: dict[str, Sequence[ReaderKind]] = {DetectorService.name: DETECTOR_READERS, **REGION_READERS}
-_KINDS = [kind for kinds in _READERS.values() for kind in kinds]
+
+
+@cache
+def readers_of(*services: str) -> tuple[ReaderKind, ...]:
+    names = dict.fromkeys(name for kind in cue_kinds().values() if kind.service in services for name in kind.readers)
+    return tuple(map(resolve_name, names))
 
 
 def build_service(name: str, settings: Settings, networks: Networks) -> Service:
     """For an input that can be read again: a failure is raised."""
-    if name in _READERS:
-        return _reading_service(name, _READERS[name], settings, networks)
+    if name in REPORTING_SERVICES:
+        return _reading_service(name, readers_of(name), settings, networks)
     return DiscriminatorService(REPORTING_SERVICES, networks)
 
 
@@ -37,8 +42,8 @@ def analysis_services(settings: Settings, networks: Networks) -> list[Service]:
 
 def supervised_service(name: str, settings: Settings, networks: Networks) -> Service:
     """For live cameras: what fails is restarted."""
-    if name in _READERS:
-        kinds = [supervised_reader(kind) for kind in _READERS[name]]
+    if name in REPORTING_SERVICES:
+        kinds = [supervised_reader(kind) for kind in readers_of(name)]
         return SupervisedService(name, _reading_service(name, kinds, settings, networks))
     return SupervisedDiscriminator(DiscriminatorService(REPORTING_SERVICES, networks))
 
@@ -51,13 +56,13 @@ def _reading_service(name: str, kinds: Sequence[ReaderKind], settings: Settings,
 
 def load_weights(networks: Networks, rules: Rules) -> None:
     """Reads the files that a camera with these rules needs, so that no worker has to."""
-    for kind in _KINDS:
+    for kind in readers_of(*REPORTING_SERVICES):
         if kind.is_wanted(rules):
             kind.make(rules, networks)
 
 
 def required_networks(settings: Settings, *extra_rules: Rules) -> list[NetworkSpec]:
-    others = sorted(networks_of(_KINDS, settings, *extra_rules), key=lambda spec: spec.name)
+    others = sorted(networks_of(readers_of(*REPORTING_SERVICES), settings, *extra_rules), key=lambda spec: spec.name)
     return [detector_spec(settings.detector), *others]
 
 

@@ -11,6 +11,7 @@ from cuewatch_core.cues import nothing, scored, sighting
 from cuewatch_core.messages import Regions
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.networks.weights import read_once
+from cuewatch_core.rate import at_full_rate
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.scene.graph import TOKENS, build_graph, largest, stacked
 from cuewatch_services.scene.graph_network import CLASSES, STATES, read_graphs
@@ -79,6 +80,8 @@ def _weights(path: Path) -> dict[str, np.ndarray]:
         return {name: values.astype(np.float32) for name, values in arrays.items()}
 
 
-CONGESTION = ReaderKind(
-    ("congestion",), make=lambda rules, networks: CongestionReader(networks), networks=lambda rules: (TOKENS,)
+CONGESTION = at_full_rate(
+    ReaderKind(
+        ("congestion",), make=lambda rules, networks: CongestionReader(networks), networks=lambda rules: (TOKENS,)
+    )
 )

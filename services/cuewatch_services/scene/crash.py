@@ -9,6 +9,7 @@ from cuewatch_core.cues import nothing, scored, sighting
 from cuewatch_core.messages import Regions
 from cuewatch_core.motion import grey_stack
 from cuewatch_core.networks.store import Networks, NetworkSpec
+from cuewatch_core.rate import at_full_rate
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.scene.crash_model import Confirmation, CrashModel, load_crash_model
 from cuewatch_services.scene.paths import path_features
@@ -67,8 +68,10 @@ class CrashReader:
         return scored("crash", max(chances), threshold=self._model.threshold, sightings=sightings)
 
 
-CRASH = ReaderKind(
-    ("crash",),
-    make=lambda rules, networks: CrashReader(load_crash_model(networks.weights(WEIGHTS_FILE)), networks),
-    networks=lambda rules: (LOOKS,),
+CRASH = at_full_rate(
+    ReaderKind(
+        ("crash",),
+        make=lambda rules, networks: CrashReader(load_crash_model(networks.weights(WEIGHTS_FILE)), networks),
+        networks=lambda rules: (LOOKS,),
+    )
 )

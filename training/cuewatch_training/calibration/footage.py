@@ -4,7 +4,7 @@ import filecmp
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.errors import InputError
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.settings import Rules, Settings
@@ -65,7 +65,7 @@ def _rules_for_any(cameras: Sequence[Rules]) -> Rules:
         return cameras[0]
     cues = {
         name: max((rules.cue(name) for rules in cameras), key=lambda rule: (rule.enabled, rule.sensitivity))
-        for name in CUE_NAMES
+        for name in cue_names()
     }
     watch_for = tuple(dict.fromkeys(prompt for rules in cameras for prompt in rules.watch_for))
     suspicion_opens = any(rules.suspicion_opens_incidents for rules in cameras)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cache
 
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.errors import InputError
 
 NORMAL = "normal"
@@ -18,7 +18,7 @@ _LEARNED = (
 # UCF-Crime's other classes, and the kinds of incident that the gateway exports.
 _OTHER_EVENTS = (
     "arrest", "arson", "burglary", "explosion", "roadaccidents", "robbery", "shooting", "shoplifting", "stealing",
-    "vandalism", "smoke", *CUE_NAMES,
+    "vandalism", "smoke", *cue_names(),
 )  # fmt: skip
 _KNOWN = {*_LEARNED, *_OTHER_EVENTS}
 # One wrong letter in four leaves 0.75. A slip in a word that no model learns costs less, so it must be plainer.

@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.errors import InputError
 from cuewatch_services.discriminator.band import Fusion, risk_of
 from cuewatch_services.discriminator.evidence import ROW, VALUE
@@ -59,7 +59,7 @@ def analyse(evidence: np.ndarray, fusion: Fusion) -> Analysis:
         "SHAP": sizes[rows],
     }
     return Analysis(
-        names=[CUE_NAMES[row] for row in rows],
+        names=[cue_names()[row] for row in rows],
         evidence=evidence,
         pearson=np.corrcoef(table.T),
         spearman=np.corrcoef(rankdata(table, axis=0).T),
@@ -73,7 +73,7 @@ def analyse(evidence: np.ndarray, fusion: Fusion) -> Analysis:
 
 
 def _explained(evidence: np.ndarray, fusion: Fusion) -> tuple[np.ndarray, np.ndarray]:
-    shares, pairs = np.where(evidence[..., VALUE] > 0, np.nan, 0.0), np.zeros((len(CUE_NAMES), len(CUE_NAMES)))
+    shares, pairs = np.where(evidence[..., VALUE] > 0, np.nan, 0.0), np.zeros((len(cue_names()), len(cue_names())))
     for index, scene in enumerate(evidence):
         explanation = explain(scene, fusion)
         for name, share in explanation.contributions.items():

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import BUILT_IN
 from cuewatch_services.discriminator.fad import HEAD_WIDTHS, HEADS, LAYERS, WIDTH, fad_logits
 
-_POSITIONS = len(CUE_NAMES) + 1
+_POSITIONS = len(BUILT_IN) + 1
 # Logarithms need far larger steps than biases and embeddings can bear.
 _SLOWER = 5.0
 

@@ -6,7 +6,8 @@
 
 import numpy as np
 
-from cuewatch_core.cues import CUE_NAMES, CueName, scored
+from cuewatch_core.cue_kinds import cue_names
+from cuewatch_core.cues import scored
 from cuewatch_core.settings import Rules
 from cuewatch_services.discriminator.evidence import ROW, STRENGTH, VALUE, evidence_of
 from cuewatch_services.discriminator.noisy_or import noisy_or
@@ -24,7 +25,7 @@ def made_up_evidence(count: int, random: np.random.Generator) -> np.ndarray:
     """(count, cue names, 3): scenes with a few cues each, most of them faint."""
     scenes, rules = [], Rules()
     for _ in range(count):
-        names: list[CueName] = [name for name in CUE_NAMES if random.random() < (0.2 if name in DANGERS else 0.35)]
+        names: list[str] = [name for name in cue_names() if random.random() < (0.2 if name in DANGERS else 0.35)]
         thresholds = {name: random.uniform(0.5, 0.9) if name in DANGERS else 0.0 for name in names}
         cues = [scored(name, random.beta(0.5, 1), threshold=thresholds[name]) for name in names]
         for cue in cues:

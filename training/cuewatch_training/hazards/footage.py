@@ -9,7 +9,6 @@ from typing import IO
 
 import numpy as np
 
-from cuewatch_core.cues import CueName
 from cuewatch_core.errors import InputError
 from cuewatch_core.messages import Regions
 from cuewatch_core.objects import Objects
@@ -37,7 +36,7 @@ class Item:
         return self.steps[0].frame.still
 
 
-def load_items(job: Job, name: CueName) -> list[Item]:
+def load_items(job: Job, name: str) -> list[Item]:
     """Stills that show the thing or are normal, and every video."""
     labelled = _labelled(job.data, name)
     if not any(example.label == name for example, _ in labelled):
@@ -59,7 +58,7 @@ def load_items(job: Job, name: CueName) -> list[Item]:
     ]
 
 
-def _labelled(data: Path, name: CueName) -> list[tuple[Example, np.ndarray]]:
+def _labelled(data: Path, name: str) -> list[tuple[Example, np.ndarray]]:
     if data.suffix in (".yaml", ".yml") or (data / DESCRIPTION_FILE).is_file():
         return _from_yolo_set(data, name)
     stills = [example for example in load_examples(data, "images") if example.label in (name, NORMAL)]
@@ -69,7 +68,7 @@ def _labelled(data: Path, name: CueName) -> list[tuple[Example, np.ndarray]]:
     return [(example, read_boxes(example.path)[1] if example.label == name else nowhere) for example in examples]
 
 
-def _from_yolo_set(data: Path, name: CueName) -> list[tuple[Example, np.ndarray]]:
+def _from_yolo_set(data: Path, name: str) -> list[tuple[Example, np.ndarray]]:
     """Pictures whose names agree up to the last `-`, or up to Roboflow's `.rf.`, form a group."""
     yolo_set = load_yolo_set(data)
     if name not in yolo_set.names:

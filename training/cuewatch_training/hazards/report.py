@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from cuewatch_core.cues import CueName
 from cuewatch_core.networks.store import Networks
 from cuewatch_services.detector.hazards.head import Head
 from cuewatch_services.detector.hazards.patches import describe
@@ -49,12 +48,12 @@ def frames_as_stills(items: Sequence[Item]) -> list[Item]:
     ]
 
 
-def score(name: CueName, items: Sequence[Item], heads: Sequence[Head], networks: Networks) -> list[Result]:
+def score(name: str, items: Sequence[Item], heads: Sequence[Head], networks: Networks) -> list[Result]:
     """`heads` has one for each fold."""
     return [Result(item, read(name, heads[item.fold], item.steps, partial(describe, networks))) for item in items]
 
 
-def report(name: CueName, results: Sequence[Result], heads: Sequence[Head], seed: int) -> str:
+def report(name: str, results: Sequence[Result], heads: Sequence[Head], seed: int) -> str:
     stills = [result for result in results if result.item.is_still]
     videos = [result for result in results if not result.item.is_still]
     return "\n".join(
@@ -68,7 +67,7 @@ def report(name: CueName, results: Sequence[Result], heads: Sequence[Head], seed
     )
 
 
-def _ranking(name: CueName, stills: Sequence[Result], seed: int) -> list[str]:
+def _ranking(name: str, stills: Sequence[Result], seed: int) -> list[str]:
     positives = [result for result in stills if result.item.example.label == name]
     negatives = [result for result in stills if result.is_normal]
     comparisons = {"against all normal pictures": positives + negatives}
@@ -113,7 +112,7 @@ def _alarms(results: Sequence[Result], heads: Sequence[Head]) -> list[str]:
     return [f"Incidents on {kind}: {sum(alarms)} of {len(alarms)}" for kind, alarms in sorted(by_kind.items())]
 
 
-def _videos(name: CueName, videos: Sequence[Result], heads: Sequence[Head]) -> list[str]:
+def _videos(name: str, videos: Sequence[Result], heads: Sequence[Head]) -> list[str]:
     lines = []
     for result in videos:
         if result.item.example.label == name or _is_alarm(result, heads):

@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from cuewatch_core.cues import CueName
 from cuewatch_core.messages import Regions
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.objects import areas, intersections
@@ -41,7 +40,7 @@ class Sample:
 
 
 def read(
-    name: CueName, head: Head, steps: Iterable[Regions], describer: Callable[[np.ndarray, Window], np.ndarray]
+    name: str, head: Head, steps: Iterable[Regions], describer: Callable[[np.ndarray, Window], np.ndarray]
 ) -> Series:
     """What the product would report at each step."""
     reader = HazardReader({name: head}, describer)
@@ -61,8 +60,8 @@ def patch_masks(xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Collector:
-    def __init__(self, name: CueName, networks: Networks, seed: int) -> None:
-        self._name: CueName = name
+    def __init__(self, name: str, networks: Networks, seed: int) -> None:
+        self._name = name
         self._networks = networks
         self._seed = seed
         self._seen: set[int] = set()

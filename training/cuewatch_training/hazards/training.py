@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit, logit
 
-from cuewatch_core.cues import CueName
 from cuewatch_core.errors import InputError
 from cuewatch_services.detector.hazards.head import Head, load_hazard_head
 from cuewatch_training import out_of_fold
@@ -32,7 +31,7 @@ _VIDEO_MARGIN = 0.5
 _MIN_THRESHOLD = 0.7
 
 
-def train_head(job: Job, name: CueName, channels: int) -> list[Candidate]:
+def train_head(job: Job, name: str, channels: int) -> list[Candidate]:
     _say("Reading the files")
     items = load_items(job, name)
     for label in (name, NORMAL):
@@ -80,7 +79,7 @@ def train_head(job: Job, name: CueName, channels: int) -> list[Candidate]:
     return [Candidate(f"{name}.npz", cases, answers_in(judged, heads), answers_of, thresholds, [*examples, *boxes])]
 
 
-def evaluate_head(job: Job, name: CueName) -> None:
+def evaluate_head(job: Job, name: str) -> None:
     heads = [load_hazard_head(job.networks.weights(f"{name}.npz"))] * FOLDS
     items = load_items(job, name)
     results = score(name, items + frames_as_stills(items), heads, job.networks)
@@ -88,7 +87,7 @@ def evaluate_head(job: Job, name: CueName) -> None:
     _publish(job, name, caution + report(name, results, heads, job.seed))
 
 
-def _collect(job: Job, name: CueName, items: Sequence[Item], channels: int) -> list[Sample]:
+def _collect(job: Job, name: str, items: Sequence[Item], channels: int) -> list[Sample]:
     collector = Collector(name, job.networks, job.seed)
     items = [item for item in items if collector.can_learn_from(item)]
     _say("Describing the pictures")
@@ -126,7 +125,7 @@ def _log_odds(probabilities: Sequence[float]) -> np.ndarray:
     return logit(np.clip(probabilities, 1e-15, 1 - 1e-15))
 
 
-def _publish(job: Job, name: CueName, text: str) -> None:
+def _publish(job: Job, name: str, text: str) -> None:
     print(text, end="")
     (job.out / f"{name}.txt").write_text(text, encoding="utf-8")
 

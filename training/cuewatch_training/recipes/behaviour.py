@@ -9,7 +9,6 @@ from rich.console import Console
 from rich.progress import track
 from scipy.special import expit
 
-from cuewatch_core.cues import CueName
 from cuewatch_core.linear import LinearHead, load_head
 from cuewatch_services.behaviour.violence_model import ViolenceModel, load_violence_model
 from cuewatch_training import out_of_fold
@@ -23,7 +22,7 @@ from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job
 
 _SHOWN = {"violence": "fights", "anomaly": "crimes"}
-_TRUTHS: dict[CueName, Callable[[str], bool | None]] = {"violence": violence_truth, "anomaly": anomaly_truth}
+_TRUTHS: dict[str, Callable[[str], bool | None]] = {"violence": violence_truth, "anomaly": anomaly_truth}
 
 
 def _clips(job: Job) -> list[Clip]:
@@ -67,7 +66,7 @@ def evaluate(job: Job) -> None:
         print_figures(name, [clip.example for clip in clips], truth_of, answers.scores, alarms)
 
 
-def _answers(name: CueName, clips: Sequence[Clip], job: Job, weights: Path) -> Answers:
+def _answers(name: str, clips: Sequence[Clip], job: Job, weights: Path) -> Answers:
     model = load_violence_model(weights) if name == "violence" else load_head(weights)
     if isinstance(model, ViolenceModel):
         _add_looks(clips, job, [model.movement] * len(clips))

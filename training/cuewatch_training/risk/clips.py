@@ -10,13 +10,13 @@ from google.protobuf.proto import parse_length_prefixed, serialize_length_prefix
 from rich.console import Console
 from rich.progress import track
 
-from cuewatch_core.cues import CUE_NAMES, CueName, scored
+from cuewatch_core.cue_kinds import cue_names
+from cuewatch_core.cues import scored
 from cuewatch_core.errors import InputError
 from cuewatch_core.settings import Rules
 from cuewatch_core.settings.rules import CueRule
 from cuewatch_core.v1.cues_pb2 import CueReport
-from cuewatch_services.detector.readers import READERS as DETECTOR_READERS
-from cuewatch_services.pipeline.wiring import REGION_READERS
+from cuewatch_services.pipeline.wiring import REPORTING_SERVICES, readers_of
 from cuewatch_training import out_of_fold
 from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.datasets.manifest import Example, load_examples
@@ -27,7 +27,7 @@ from cuewatch_training.risk.playback import record
 
 DANGER_LABELS = ("violence", "crash", "fall", "fire", "weapon")
 """Each is also the name of the cue that should catch it."""
-_TRACK_CUES: tuple[CueName, ...] = ("person", "vehicle")
+_TRACK_CUES: tuple[str, ...] = ("person", "vehicle")
 
 
 @dataclass(frozen=True)
@@ -55,17 +55,17 @@ class Footage:
         return f"Out-of-fold cues: {held_out}. Cues from the weights in use: {computed}."
 
 
-def load_footage(job: Job, only: Collection[CueName] = CUE_NAMES) -> Footage:
+def load_footage(job: Job, only: Collection[str] = cue_names()) -> Footage:
     examples, rules = load_examples(job.data, "video"), job.settings.defaults.without_hours()
     if not examples:
         raise InputError(f"{job.data}: it lists no video")
     saved = out_of_fold.load_all(job, examples)
     wanted = [name for name in only if rules.cue(name).enabled]
     held_out = {name: saved[name] for name in wanted if name in saved}
-    kinds = [*DETECTOR_READERS, *(kind for kinds in REGION_READERS.values() for kind in kinds)]
+    kinds = readers_of(*REPORTING_SERVICES)
     readable = {name for kind in kinds if kind.applies(rules) for name in kind.cue_names}
     computed = [name for name in wanted if name in readable and name not in held_out]
-    cues = {name: CueRule(enabled=name in computed) for name in CUE_NAMES}
+    cues = {name: CueRule(enabled=name in computed) for name in cue_names()}
     clips, console = [], Console(stderr=True)
     for example in track(examples, "Reading cues", console=console, transient=True, disable=not console.is_terminal):
         reports = _reports(example.path, rules.model_copy(update={"cues": cues}), computed, job)
@@ -76,7 +76,7 @@ def load_footage(job: Job, only: Collection[CueName] = CUE_NAMES) -> Footage:
     return Footage(clips, rules, list(held_out), list(computed))
 
 
-def _reports(path: Path, rules: Rules, computed: list[CueName], job: Job) -> list[CueReport]:
+def _reports(path: Path, rules: Rules, computed: list[str], job: Job) -> list[CueReport]:
     """Tracks alone depend on no trained weights, so they are kept between runs."""
     if tuple(computed) != _TRACK_CUES:
         return list(record(path, rules, job.settings, job.networks))
@@ -93,7 +93,7 @@ def _reports(path: Path, rules: Rules, computed: list[CueName], job: Job) -> lis
     return reports
 
 
-def _add_cue(clip: Clip, name: CueName, series: out_of_fold.Series, threshold: float) -> None:
+def _add_cue(clip: Clip, name: str, series: out_of_fold.Series, threshold: float) -> None:
     times_s = [time_s for time_s, _ in series]
     for report in clip.reports:
         latest = bisect_right(times_s, report.time_s + 1e-4)

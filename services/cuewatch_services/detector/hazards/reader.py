@@ -7,7 +7,6 @@ from functools import cache, partial
 import numpy as np
 
 from cuewatch_core.cue_service import ReaderKind
-from cuewatch_core.cues import CueName
 from cuewatch_core.messages import Regions
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.settings import Rules
@@ -23,7 +22,7 @@ NAMES = tuple(SEARCHES)
 
 
 class HazardReader:
-    def __init__(self, heads: Mapping[CueName, Head], describer: Callable[[np.ndarray, Window], np.ndarray]) -> None:
+    def __init__(self, heads: Mapping[str, Head], describer: Callable[[np.ndarray, Window], np.ndarray]) -> None:
         self._watches = [Watch(name, head) for name, head in heads.items()]
         self._describer = describer
         self._whole_s = -math.inf

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cuewatch_core.cues import CueName, nothing, scored, sighting
+from cuewatch_core.cues import nothing, scored, sighting
 from cuewatch_core.messages import STEP_S, Regions
 from cuewatch_core.objects import Objects
 from cuewatch_core.v1.cues_pb2 import Cue
@@ -49,15 +49,15 @@ class Search:
     """What to take off the logit of a box, given its picture and the one before."""
 
 
-SEARCHES: dict[CueName, Search] = {
+SEARCHES: dict[str, Search] = {
     "weapon": Search(is_carried=True, closer=-1.0, raised=0.0),
     "fire": Search(is_carried=False, closer=-4.0, raised=-2.0, doubt=flame_doubt),
 }
 
 
 class Watch:
-    def __init__(self, name: CueName, head: Head) -> None:
-        self._name: CueName = name
+    def __init__(self, name: str, head: Head) -> None:
+        self._name = name
         self._head = head
         self._search = SEARCHES[name]
         self._logits: deque[float] = deque(maxlen=_LATEST_LOOKS)

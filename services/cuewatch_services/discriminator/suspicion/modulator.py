@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from cuewatch_core.cues import CUE_NAMES
+from cuewatch_core.cue_kinds import BUILT_IN
 from cuewatch_services.discriminator.join import Step
 from cuewatch_services.discriminator.suspicion.actions import ACTIONS
 from cuewatch_services.discriminator.suspicion.score import Coefficients, Score
 
 WIDTH = 16
-_SCENE_CUES = [name for name in CUE_NAMES if name != "suspicion"]
+_SCENE_CUES = [kind.name for kind in BUILT_IN if kind.name != "suspicion"]
 FEATURE_SIZES = {"visual": len(_SCENE_CUES) + 1, "confidence": len(ACTIONS), "temporal": len(ACTIONS) + 3}
 """The fourth feature, the concept spectrum, is made from the confidences."""
 

@@ -6,6 +6,7 @@ export const state = {
   connection: "connecting",
   loaded: false,
   me: null,
+  cues: new Map(),
   sites: new Map(),
   cameras: new Map(),
   risks: new Map(),

@@ -58,6 +58,7 @@ const HANDLERS = {
   async ready() {
     state.risks.clear();
     state.me = await whoAmI();
+    state.cues = new Map((await get("/v1/cues")).items.map((cue) => [cue.name, cue]));
     await Promise.all([loadLists(), loadUnacknowledged()]);
   },
   incident(incident) {

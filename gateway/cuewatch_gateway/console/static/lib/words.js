@@ -2,16 +2,13 @@
 import { now } from "./api.js";
 import { cameraName, siteName, sitesInUse, state } from "./state.js";
 
-const RENAMED = {
-  prompt: "Watched-for thing",
-  anomaly: "Unusual activity",
-  offline: "Camera lost",
-  others: "Other cues",
-};
-export const KINDS = "violence weapon fire fall crash intrusion loitering anomaly prompt suspicion".split(" ");
+const NOT_CUES = { offline: "Camera lost", others: "Other cues" };
+const withRole = (role) => [...state.cues.values()].filter((cue) => cue.role === role).map((cue) => cue.name);
+/** The cues that an incident can be of. */
+export const kinds = () => [...withRole("danger"), ...withRole("either")];
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-export const cueName = (name) => RENAMED[name] ?? capital(name);
+export const cueName = (name) => NOT_CUES[name] ?? capital(state.cues.get(name)?.label ?? name);
 /** Its kind with the zone or prompt, then any further dangers that an older version let join it. */
 export function dangerOf({ kind, zone, prompt, dangers }) {
   const own = zone ? `${cueName(kind)} in “${zone}”` : prompt ? `“${capital(prompt)}”` : cueName(kind);

@@ -2,7 +2,7 @@ import { api, get } from "../lib/api.js";
 import { attempt, button, card, empty, every, h, patch } from "../lib/dom.js";
 import { IncidentList } from "../lib/incident-list.js";
 import { cameraName, may, on, riskOf, siteName, snoozesOn, state } from "../lib/state.js";
-import { capital, causeOf, cueName, KINDS, when } from "../lib/words.js";
+import { capital, causeOf, cueName, kinds, when } from "../lib/words.js";
 import { meter, riskBadge } from "../parts/badges.js";
 import { openCameraForm } from "../parts/camera-form.js";
 import { incidentRow } from "../parts/incident-row.js";
@@ -23,7 +23,7 @@ export const noSuchCamera = () =>
 
 function cueMeters({ risk, cues }) {
   if (risk === null) return h("p.soft", "Nothing is known about this scene at the moment.");
-  const place = (cue) => (KINDS.includes(cue.name) ? KINDS.indexOf(cue.name) : KINDS.length);
+  const place = (cue) => [...kinds(), cue.name].indexOf(cue.name);
   const inOrder = cues.toSorted((a, b) => place(a) - place(b) || a.name.localeCompare(b.name));
   return inOrder.map((cue) => {
     const value = { missing: "missing", nothing: "–" }[cue.state] ?? `${Math.round(cue.score * 100)}%`;

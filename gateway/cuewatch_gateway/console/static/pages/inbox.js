@@ -2,7 +2,7 @@ import { address, get, incidentPath, withQuery } from "../lib/api.js";
 import { attempt, button, empty, fill, h, options, patch } from "../lib/dom.js";
 import { IncidentList } from "../lib/incident-list.js";
 import { cameraChoices, may, on } from "../lib/state.js";
-import { cueName, KINDS } from "../lib/words.js";
+import { cueName, kinds } from "../lib/words.js";
 import { incidentDetail } from "../parts/incident-detail.js";
 import { incidentLink, incidentRow } from "../parts/incident-row.js";
 
@@ -26,7 +26,7 @@ export function inboxPage(signal) {
     onlyCamera && "All",
   );
   const camera = filter("Camera", [["", "Any camera"], ...cameraChoices()], onlyCamera);
-  const kind = filter("Kind", [["", "Any kind"], ...KINDS.map((name) => [name, cueName(name)])]);
+  const kind = filter("Kind", [["", "Any kind"], ...kinds().map((name) => [name, cueName(name)])]);
   const [rows, exports, pane] = [h("div.list.card"), h("div.row.soft"), h("div.pane")];
   const hints = h("span.grow.hints", h("kbd", "J"), " ", h("kbd", "K"), " next, previous");
   const page = h("div.inbox", h("div.queue", h("div.filters", view, camera, kind), rows, exports), pane);

@@ -1,7 +1,7 @@
 import { api, now } from "../lib/api.js";
 import { button, field, h, options } from "../lib/dom.js";
 import { cameraChoices, cameraName, may, siteName, sitesInUse, state } from "../lib/state.js";
-import { cueName, duration, KINDS, when } from "../lib/words.js";
+import { cueName, duration, kinds, when } from "../lib/words.js";
 import { openDialog } from "./dialog.js";
 
 const SPANS = [
@@ -17,9 +17,9 @@ export function openSnooze(cameraId, kind) {
     ...cameraChoices().map(([id, name]) => [`camera_id:${id}`, name]),
     ...sitesInUse().map(({ id }) => [`site:${id}`, `Every camera at ${siteName(id)}`]),
   ];
-  const kinds = [...new Set([...KINDS, kind ?? "offline", "offline"])].map((name) => [name, cueName(name)]);
+  const choices = [...new Set([...kinds(), kind ?? "offline", "offline"])].map((name) => [name, cueName(name)]);
   const where = h("select", options(places, `camera_id:${cameraId}`));
-  const what = h("select", options([["", "Everything"], ...kinds], kind));
+  const what = h("select", options([["", "Everything"], ...choices], kind));
   const span = h("select", options(SPANS));
   const content = [
     h("p.soft", "Stops the alarm and alerts, for everyone. Incidents are still recorded."),
