@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import settings as hypothesis_settings
 from cuewatch.runtime import open_networks
 from cuewatch_core.settings import Settings
 from tests.support.rtsp import RtspServer
-from tests.support.video import read_pictures, write_video
+from tests.support.video import read_pictures, scenery, with_noise, write_video
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -40,3 +42,18 @@ def walkers_video(walkers, tmp_path_factory):
 def rtsp_server(tmp_path_factory):
     with RtspServer(tmp_path_factory.mktemp("rtsp")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def example_cue(tmp_path_factory):
+    """The variables under which a process has the example's package installed."""
+    folder, source = tmp_path_factory.mktemp("packages"), Path(__file__).parents[1] / "examples/darkness_cue"
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--target", folder, source], check=True)
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))}
+
+
+@pytest.fixture(scope="session")
+def blackout_video(tmp_path_factory):
+    """The lights go out after two seconds of six."""
+    pictures = [with_noise(scenery() // (1 if number < 20 else 5), number, sigma=2) for number in range(60)]
+    return write_video(tmp_path_factory.mktemp("footage") / "blackout.mp4", pictures)

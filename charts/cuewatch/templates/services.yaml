@@ -1,5 +1,5 @@
 {{- $name := include "cuewatch.name" . }}
-{{- range $service, $own := merge (dict) .Values.services .Values.extraServices }}
+{{- range $service, $own := merge (dict) .Values.services (.Values.extraServices | default dict) }}
 {{- $values := mergeOverwrite (deepCopy $.Values.serviceDefaults) $own }}
 {{- $gateway := eq $service "gateway" }}
 {{- $evidence := has $service (list "ingest" "gateway") }}

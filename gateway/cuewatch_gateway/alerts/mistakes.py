@@ -10,8 +10,9 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from cuewatch_core.cue_kinds import cue_kinds
 from cuewatch_core.settings import Settings
-from cuewatch_core.settings.alerts import CONTEXT_CUES, Route
+from cuewatch_core.settings.alerts import OFFLINE, Route
 from cuewatch_core.settings.root import DEFAULT_SITE
 from cuewatch_gateway.alerts.channels import Channel
 from cuewatch_gateway.store.tables import CameraRow, SiteRow
@@ -55,7 +56,11 @@ def _of_route(route: Route, places: Places) -> list[str]:
     filtered = route.cameras or route.sites or route.tags
     if filtered and not found and not any(route.covers(one.id, one.site, one.tags) for one in places.cameras):
         found.append("No camera passes all of its filters.")
-    return found + [f"'{kind}' never opens an incident." for kind in route.kinds if kind in CONTEXT_CUES]
+    return found + [
+        f"'{kind}' never opens an incident."
+        for kind in route.kinds
+        if kind != OFFLINE and not cue_kinds()[kind].opens_incidents
+    ]
 
 
 def route_mistakes(settings: Settings, added: Places) -> list[list[str]]:
