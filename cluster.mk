@@ -7,7 +7,7 @@ cluster-tools: .venv/.on-$(TORCH) tools
 	PYTHON=$(BIN)/python .ci/install-cluster-tools $(TOOLS)
 
 cluster: install cluster-tools
-	exec $(BIN)/python -m cuewatch.cluster.local $(CLUSTER_CONFIG) --tools $(TOOLS)
+	exec $(BIN)/python -m cuewatch_cluster.local $(CLUSTER_CONFIG) --tools $(TOOLS)
 
 test-cluster: install cluster-tools
 	$(BIN)/python -m pytest tests/cluster

@@ -21,9 +21,9 @@ import typer
 from cluster_sizing import Cost, sizing_table
 from prometheus_client.parser import text_string_to_metric_families
 
-from cuewatch.cluster.local.program import Program, free_port
-from cuewatch.cluster.local.servers import running
-from cuewatch.cluster.local.system import CUEWATCH, local_system, scratch_folder
+from cuewatch_cluster.local.program import Program, free_port
+from cuewatch_cluster.local.servers import running
+from cuewatch_cluster.local.system import CUEWATCH, local_system, scratch_folder
 
 LIMIT = 1.5
 SETTLE_S = 8

@@ -16,10 +16,9 @@ import httpx
 import typer
 from cluster_cost import cpu_s, megabytes
 
-from cuewatch.cluster.local import servers
-from cuewatch.cluster.local.program import Program, free_port
-from cuewatch.cluster.local.system import CUEWATCH, SERVICE_READY, own_ports, scratch_folder
-from cuewatch.runtime import open_networks
+from cuewatch_cluster.local import servers
+from cuewatch_cluster.local.program import Program, free_port
+from cuewatch_cluster.local.system import CUEWATCH, SERVICE_READY, own_ports, scratch_folder
 from cuewatch_core.bus import LocalBus
 from cuewatch_core.cluster.publisher import Publisher
 from cuewatch_core.cluster.reading import read_compacted
@@ -29,7 +28,8 @@ from cuewatch_core.messages import STEP_S, Message
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.cluster import KafkaSettings
 from cuewatch_core.v1.cues_pb2 import CueReport
-from cuewatch_services.ingest.recording import open_recording
+from cuewatch_services.ingest.media_file import open_media_file
+from cuewatch_services.pipeline.runtime import open_networks
 from cuewatch_services.pipeline.wiring import REPORTING_SERVICES, build_service, camera_config
 
 BUSY_EVERY = 5
@@ -45,7 +45,7 @@ def real_steps(video: Path) -> list[list[CueReport]]:
 
     bus = LocalBus([build_service(name, settings, open_networks(settings)) for name in REPORTING_SERVICES], keep)
     bus.publish(camera_config("video", settings.defaults))
-    with open_recording(str(video)) as recording:
+    with open_media_file(str(video)) as recording:
         for frame in takewhile(lambda frame: frame.time_s < 10, recording.frames("video", settings.ingest)):
             bus.publish(frame)
     return list(steps.values())

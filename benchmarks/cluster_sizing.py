@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from cuewatch.cluster.runner import SERVICES
+from cuewatch_cluster.runner import SERVICES
 from cuewatch_core.cluster.topics import TOPICS
 from cuewatch_core.settings import Settings
-from cuewatch_services.ingest.tape import KEPT_S
+from cuewatch_services.ingest.packet_buffer import KEPT_S
 
 CAMERAS = (30, 300, 3000)
 BUSY_SHARE = 0.2

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import partial
 from statistics import median
 
-from cuewatch.runtime import open_networks
 from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.cues import scored, sighting
 from cuewatch_core.settings import Rules, load_settings
@@ -17,6 +16,7 @@ from cuewatch_services.discriminator.join import Step
 from cuewatch_services.discriminator.models import FUSION_FILE, read_weights
 from cuewatch_services.discriminator.noisy_or import noisy_or
 from cuewatch_services.discriminator.suspicion.watch import SuspicionWatch
+from cuewatch_services.pipeline.runtime import open_networks
 from cuewatch_training.fusion.policy import DANGERS
 
 SCORE_LIMIT_MS, EXPLAIN_LIMIT_MS = 1, 50

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import typer
 
-from cuewatch.runtime import open_networks
 from cuewatch_core.cue_service import ReaderKind
 from cuewatch_core.messages import Regions
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.settings import Rules, load_settings
+from cuewatch_services.pipeline.runtime import open_networks
 from cuewatch_services.pipeline.wiring import readers_of
 from cuewatch_training.recipes import Job
 from cuewatch_training.replay import regions_of

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from cuewatch.runtime import open_networks
 from cuewatch_core.settings import Settings
+from cuewatch_services.pipeline.runtime import open_networks
 from tests.support.rtsp import RtspServer
 from tests.support.video import read_pictures, scenery, with_noise, write_video
 

@@ -11,7 +11,6 @@ import cv2
 import structlog
 from threadpoolctl import ThreadpoolController
 
-from cuewatch.runtime import open_networks
 from cuewatch_core.errors import CuewatchError, InputError
 from cuewatch_core.results import ScanFailure, ScanIncident, ScanResult
 from cuewatch_core.settings import Settings, load_settings
@@ -19,6 +18,7 @@ from cuewatch_core.sources import is_live, redacted
 from cuewatch_services.ingest.opening import named_error
 from cuewatch_services.pipeline.folders import OutputFolders
 from cuewatch_services.pipeline.inputs import listing_of
+from cuewatch_services.pipeline.runtime import open_networks
 from cuewatch_services.pipeline.scanner import Scanner
 
 __all__ = ["ScanFailure", "ScanIncident", "ScanResult", "scan", "scan_all"]

@@ -7,14 +7,14 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from cuewatch.data_dir import sole_use
-from cuewatch.runtime import open_networks
-from cuewatch.serving_analyst import BackgroundAnalyst
 from cuewatch_core.cores import analysis_workers
 from cuewatch_core.errors import SettingsError
 from cuewatch_core.settings import Settings
 from cuewatch_gateway.gateway import Gateway
 from cuewatch_gateway.server import Server, listen
+from cuewatch_services.pipeline.analyst import BackgroundAnalyst
 from cuewatch_services.pipeline.live import LivePipeline
+from cuewatch_services.pipeline.runtime import open_networks
 
 _MIN_PUBLIC_KEY_LENGTH = 16
 

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from cuewatch.runtime import export_missing
 from cuewatch_core.settings import Settings
+from cuewatch_services.pipeline.runtime import export_missing
 from cuewatch_services.pipeline.wiring import required_networks
 from tests.alerts.receivers import http_server
 from tests.gateway.process import Serve

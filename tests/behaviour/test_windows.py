@@ -7,7 +7,7 @@ from cuewatch_core.messages import Frame, Regions
 from cuewatch_core.objects import Objects
 from cuewatch_services.behaviour.confirmation import Confirmation
 from cuewatch_services.behaviour.features import Description
-from cuewatch_services.behaviour.spots import find_spots
+from cuewatch_services.behaviour.tubes import find_tubes
 from cuewatch_services.behaviour.windows import WindowCutter
 from tests.support.video import scenery, with_block
 
@@ -35,11 +35,11 @@ def test_a_last_partial_window_is_scored(pictures, lengths):
 
 
 @pytest.mark.parametrize("pan_px", [0, 2])
-def test_the_first_spot_is_on_what_shakes_not_on_what_passes(pan_px):
+def test_the_first_tube_is_on_what_shakes_not_on_what_passes(pan_px):
     wide = scenery(size_wh=(400, 240))
     pictures = [with_block(with_block(wide, 50 + 5 * step, y=20), 240 + 8 * (step % 2), y=150) for step in range(16)]
     (window,) = windows_of(picture[:, pan_px * step :][:, :320] for step, picture in enumerate(pictures))
-    assert find_spots(window)[0].centre_xy == pytest.approx([256 - 8 * pan_px, 178], abs=30)
+    assert find_tubes(window)[0].centre_xy == pytest.approx([256 - 8 * pan_px, 178], abs=30)
 
 
 HERE, THERE = [0.1, 0.1, 0.3, 0.3], [0.6, 0.6, 0.8, 0.8]
@@ -56,7 +56,7 @@ HERE, THERE = [0.1, 0.1, 0.3, 0.3], [0.6, 0.6, 0.8, 0.8]
         ([(HERE, -9), (HERE, 3)], False, 2),
     ],
 )
-def test_a_spot_counts_in_full_only_if_it_was_there_before(windows, ended, expected):
+def test_a_tube_counts_in_full_only_if_it_was_there_before(windows, ended, expected):
     confirmation = Confirmation()
     for time_s, (xyxy, logit) in enumerate(windows):
         confirmation.add(Description(time_s, np.array([xyxy]), np.zeros((1, 0))), np.array([logit]))

@@ -7,8 +7,8 @@ import signal
 import subprocess
 from contextlib import contextmanager
 
-from cuewatch.cluster.local.program import Program, free_port
-from cuewatch.cluster.local.servers import running
+from cuewatch_cluster.local.program import Program, free_port
+from cuewatch_cluster.local.servers import running
 from tests.cluster.certificates import write_certificate
 from tests.cluster.rendering import KUBERNETES
 from tests.cluster.support import wait_until

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from cuewatch.cluster.local import servers
-from cuewatch.cluster.local.program import HOST, free_port
-from cuewatch.cluster.local.system import scratch_folder
-from cuewatch.cluster.runner import SERVICES
+from cuewatch_cluster.local import servers
+from cuewatch_cluster.local.program import HOST, free_port
+from cuewatch_cluster.local.system import scratch_folder
+from cuewatch_cluster.runner import SERVICES
 from cuewatch_core.cluster.topics import create_topics
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.cluster import KafkaSettings

@@ -7,9 +7,9 @@ from datetime import datetime
 
 import httpx
 
-from cuewatch.cluster.local import servers
-from cuewatch.cluster.local.program import free_port, stop
-from cuewatch.cluster.runner import SERVICES
+from cuewatch_cluster.local import servers
+from cuewatch_cluster.local.program import free_port, stop
+from cuewatch_cluster.runner import SERVICES
 from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.settings.cluster import KafkaSettings
 from tests.cluster.rendering import Kubelet, render

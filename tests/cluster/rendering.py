@@ -9,8 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from cuewatch.cluster.local.program import Program
-from cuewatch.cluster.local.system import SERVICE_READY, own_ports
+from cuewatch_cluster.local.program import Program
+from cuewatch_cluster.local.system import SERVICE_READY, own_ports
 from tests.cluster.support import ROOT, TOOLS
 
 CHART = ROOT / "charts/cuewatch"

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 
 import s3fs
 
-from cuewatch.cluster.local.program import HOST, Program, free_port
-from cuewatch.cluster.local.servers import running
+from cuewatch_cluster.local.program import HOST, Program, free_port
+from cuewatch_cluster.local.servers import running
 from cuewatch_core.settings.cluster import S3Settings
 from tests.cluster.support import TOOLS, wait_until
 

@@ -10,7 +10,7 @@ import httpx
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from cuewatch.cluster.local.system import CUEWATCH
+from cuewatch_cluster.local.system import CUEWATCH
 from cuewatch_core.cluster.connection import open_consumer
 from cuewatch_core.cluster.publisher import Publisher
 from cuewatch_core.cluster.reading import partitions_of, records_until

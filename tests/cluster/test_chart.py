@@ -4,7 +4,7 @@ import time
 import pytest
 import yaml
 
-from cuewatch.cluster.runner import SERVICES
+from cuewatch_cluster.runner import SERVICES
 from tests.cluster.api_server import api_server
 from tests.cluster.rendering import CHART, helm_template, render
 

@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 import pytest
 
-from cuewatch.cluster.local.program import Program
-from cuewatch.cluster.local.servers import running
-from cuewatch.cluster.local.system import CUEWATCH, SERVICE_READY, own_ports
+from cuewatch_cluster.local.program import Program
+from cuewatch_cluster.local.servers import running
+from cuewatch_cluster.local.system import CUEWATCH, SERVICE_READY, own_ports
 from cuewatch_core.cluster import wire
 from cuewatch_core.cluster.topics import CAMERAS, INCIDENTS, REGIONS
 from cuewatch_core.messages import Frame, Regions

@@ -4,15 +4,16 @@ import sys
 
 import yaml
 
-from cuewatch.cluster.runner import SERVICES
+from cuewatch_cluster.runner import SERVICES
 from tests.cluster.support import ROOT
 
 IMPORT_ALL = """
 import importlib, pkgutil, sys
+WITH_TRAINING = ("cuewatch.calibration.", "cuewatch.explaining.")
 sys.modules.update(dict.fromkeys(sys.argv[1:]))
-for name in ("cuewatch", "cuewatch_gateway", "cuewatch_services", "cuewatch_core"):
+for name in ("cuewatch", "cuewatch_cluster", "cuewatch_gateway", "cuewatch_services", "cuewatch_core"):
     for module in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
-        if not module.name.endswith("__main__"):
+        if not module.name.endswith("__main__") and not module.name.startswith(WITH_TRAINING):
             importlib.import_module(module.name)
 """
 

@@ -11,9 +11,9 @@ import pytest
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import ConfigResource
 
-from cuewatch.cluster.local.program import Program, free_port, stop
-from cuewatch.cluster.local.servers import running
-from cuewatch.cluster.local.system import CUEWATCH, SERVICE_READY, own_ports
+from cuewatch_cluster.local.program import Program, free_port, stop
+from cuewatch_cluster.local.servers import running
+from cuewatch_cluster.local.system import CUEWATCH, SERVICE_READY, own_ports
 from cuewatch_core.cluster.connection import BusError, client_options, explained, open_consumer
 from cuewatch_core.cluster.member import Member
 from cuewatch_core.cluster.reading import read_compacted

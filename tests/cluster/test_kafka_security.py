@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from cuewatch.cluster.local import servers
-from cuewatch.cluster.local.program import free_port
+from cuewatch_cluster.local import servers
+from cuewatch_cluster.local.program import free_port
 from cuewatch_core.cluster.connection import BusError, explained
 from cuewatch_core.cluster.topics import RISK, create_topics
 from cuewatch_core.settings.cluster import KafkaSettings

@@ -7,8 +7,8 @@ import httpx
 import psutil
 import pytest
 
-from cuewatch.cluster.local.program import Program, free_port
-from cuewatch.cluster.local.servers import running
+from cuewatch_cluster.local.program import Program, free_port
+from cuewatch_cluster.local.servers import running
 from tests.cluster.deployment import DETECTOR_ONLY
 from tests.cluster.support import TOOLS, wait_until
 
@@ -24,7 +24,7 @@ def test_make_cluster_watches_a_camera_and_leaves_nothing_behind(walkers_video, 
     command = [
         sys.executable,
         "-m",
-        "cuewatch.cluster.local",
+        "cuewatch_cluster.local",
         config,
         f"--tools={TOOLS}",
         f"--port={port}",

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuewatch.cluster.steps import Steps
+from cuewatch_cluster.batching import StepBatcher
 from cuewatch_core.cluster import wire
 from cuewatch_core.cluster.topics import CAMERAS, CUES, TOPICS
 from cuewatch_core.cues import nothing, scored, sighting
@@ -62,7 +62,7 @@ def test_who_has_which_expression_stays_in_its_service():
 
 
 def test_frames_leave_in_order_when_their_step_closes_or_their_camera_stalls():
-    steps = Steps()
+    steps = StepBatcher()
     for number, camera_id in enumerate(["yard", "gate", "yard"]):
         steps.add(internal_pb2.Frame(camera_id=camera_id, number=number), 0)
     assert not list(steps.due(0.4))
@@ -71,7 +71,7 @@ def test_frames_leave_in_order_when_their_step_closes_or_their_camera_stalls():
 
 
 def test_still_cameras_leave_together_and_before_their_next_movement():
-    steps = Steps()
+    steps = StepBatcher()
     for camera_id, now_s in (("yard", 0), ("gate", 0.3)):
         steps.add(internal_pb2.Frame(camera_id=camera_id, closes_step=True), now_s)
     assert [len(steps.due(now_s)) for now_s in (0.4, 0.5)] == [0, 2]

@@ -11,8 +11,8 @@ from functools import partial
 import av
 import pytest
 
-from cuewatch.cluster.local.program import free_port, stop
-from cuewatch.cluster.uploads import Uploads
+from cuewatch_cluster.local.program import free_port, stop
+from cuewatch_cluster.uploads import Uploads
 from cuewatch_core.errors import SettingsError
 from cuewatch_core.evidence_store import EvidenceBucket, StorageError
 from cuewatch_core.v1 import incidents_pb2 as pb

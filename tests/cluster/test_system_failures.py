@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from cuewatch.cluster.local.program import stop
-from cuewatch.cluster.runner import SERVICES
+from cuewatch_cluster.local.program import stop
+from cuewatch_cluster.runner import SERVICES
 from cuewatch_core.cluster.topics import INCIDENTS
 from tests.cluster.deployment import DETECTOR_ONLY, Playlist
 from tests.cluster.support import kill, messages, wait_until

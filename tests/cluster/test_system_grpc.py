@@ -8,7 +8,7 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
-from cuewatch.cluster.grpc_api import MAX_REQUEST_BYTES
+from cuewatch_cluster.grpc_api import MAX_REQUEST_BYTES
 from cuewatch_core.pictures import to_jpeg
 from cuewatch_core.settings import Rules
 from cuewatch_services.pipeline.wiring import REPORTING_SERVICES, SERVICE_NAMES, readers_of

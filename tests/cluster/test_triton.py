@@ -4,8 +4,8 @@ import numpy as np
 import openvino
 import pytest
 
-from cuewatch.cluster.local.program import free_port
-from cuewatch.cluster.repository import MAX_BATCH
+from cuewatch_cluster.local.program import free_port
+from cuewatch_cluster.repository import MAX_BATCH
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.store import MODEL_FILE, ModelStore, NetworkSpec
 from cuewatch_core.networks.triton import TritonNetworks

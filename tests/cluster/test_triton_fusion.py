@@ -4,16 +4,16 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from cuewatch.cluster.fusion import cluster_fusion, fusion_networks
-from cuewatch.cluster.local import servers
-from cuewatch.cluster.local.program import HOST, free_port
-from cuewatch.cluster.repository import write_model
-from cuewatch.runtime import export_missing, open_networks
+from cuewatch_cluster.fusion import cluster_fusion, fusion_networks
+from cuewatch_cluster.local import servers
+from cuewatch_cluster.local.program import HOST, free_port
+from cuewatch_cluster.repository import write_model
 from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.networks.store import SHIPPED_WEIGHTS
 from cuewatch_core.settings import Settings
 from cuewatch_services.discriminator.fad import fad
 from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, read_weights
+from cuewatch_services.pipeline.runtime import export_missing, open_networks
 from tests.cluster.support import TOOLS, metrics, total
 
 pytestmark = pytest.mark.slow

@@ -13,10 +13,9 @@ from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import DataType, ModelConfig, ModelInstanceGroup
 from tritonclient.utils import triton_to_np_dtype
 
-from cuewatch.cluster.local import servers
-from cuewatch.cluster.local.program import HOST, free_port
-from cuewatch.cluster.repository import EVERY_CUE, write_model
-from cuewatch.runtime import export_missing
+from cuewatch_cluster.local import servers
+from cuewatch_cluster.local.program import HOST, free_port
+from cuewatch_cluster.repository import EVERY_CUE, write_model
 from cuewatch_core.networks.compiling import compile_model
 from cuewatch_core.networks.store import MODEL_FILE, ModelStore, NetworkSpec
 from cuewatch_core.networks.triton import TritonNetworks
@@ -24,6 +23,7 @@ from cuewatch_core.pictures import resized
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.analysis import ModelSettings
 from cuewatch_services.detector.finder import detector_spec
+from cuewatch_services.pipeline.runtime import export_missing
 from cuewatch_services.pipeline.wiring import required_networks
 from cuewatch_training.export.conversion import to_onnx
 from tests.cluster.support import TOOLS

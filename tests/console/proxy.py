@@ -13,7 +13,8 @@ class _Forward(BaseHTTPRequestHandler):
         proxy = self.server
         if self.path != PREFIX and not self.path.startswith(f"{PREFIX}/"):
             proxy.strays.append(self.path)
-            return self.send_error(404)
+            self.send_error(404)
+            return
         path = (self.path.removeprefix(PREFIX) or "/") if proxy.strips else self.path
         headers = {name: value for name, value in self.headers.items() if name != "Host"} | proxy.adds
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -28,7 +29,7 @@ class _Forward(BaseHTTPRequestHandler):
             while chunk := answer.read1():
                 self.wfile.write(chunk)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = forward  # noqa: N815
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = forward
 
 
 @contextmanager

@@ -32,15 +32,16 @@ def test_walkers_show_neither(walkers_video):
 
 
 @pytest.mark.parametrize("name", ["weapon", "fire"])
-def test_spots_lie_on_the_labelled_boxes(data, networks, name):
+def test_detections_lie_on_the_labelled_boxes(data, networks, name):
     head = load_hazard_head(networks.weights(f"{name}.npz"))
     paths = [example.path for example in load_examples(data, "images") if example.label == name][:10]
-    spots = [head.spot(describe(networks, read_pictures(path)[0], WHOLE), WHOLE) for path in paths]
-    # A spot marks the telling part of a thing, not its outline.
+    detections = [head.detect(describe(networks, read_pictures(path)[0], WHOLE), WHOLE) for path in paths]
+    # A detection marks the telling part of a thing, not its outline.
     shared = [
-        intersections(spot.xyxy[None], read_boxes(path)[1]).max() for spot, path in zip(spots, paths, strict=True)
+        intersections(detection.xyxy[None], read_boxes(path)[1]).max()
+        for detection, path in zip(detections, paths, strict=True)
     ]
-    assert np.median(shared / areas(np.array([spot.xyxy for spot in spots]))) > 0.6
+    assert np.median(shared / areas(np.array([detection.xyxy for detection in detections]))) > 0.6
 
 
 def fire_job(data, folder, networks, folds):
@@ -69,7 +70,7 @@ def test_thirty_pictures_teach_a_head_to_find_fire_in_a_new_video(data, tmp_path
     head = load_hazard_head(job.out / "fire.npz")
     flames = read_pictures(data / "video/fire/sajjad_fire4.mp4", count=1)[0]
     burning, calm = (
-        head.probability(head.spot(describe(networks, rgb, WHOLE), WHOLE).logit) for rgb in (flames, walkers[0])
+        head.probability(head.detect(describe(networks, rgb, WHOLE), WHOLE).logit) for rgb in (flames, walkers[0])
     )
     assert calm < 0.5 < burning
     assert "AUC" in (job.out / "fire.txt").read_text()

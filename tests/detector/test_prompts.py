@@ -70,7 +70,8 @@ def test_it_finds_what_is_there_and_not_what_is_not(networks, walkers):
 def test_prompts_need_no_torch(networks):
     PromptFinder(["a ladder"], networks)
     script = (
-        "import sys; from cuewatch.runtime import open_networks; from cuewatch_core.settings import Settings;"
+        "import sys; from cuewatch_core.settings import Settings;"
+        "from cuewatch_services.pipeline.runtime import open_networks;"
         "from cuewatch_services.detector.prompts import PromptFinder;"
         "PromptFinder(['a ladder'], open_networks(Settings())); print({'torch', 'transformers'} & set(sys.modules))"
     )

@@ -8,14 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
+from cuewatch.calibration.advice import advice
+from cuewatch.calibration.budget import PastIncident, Recall, Record, limited, parse_budget, propose
+from cuewatch.calibration.history import GatewayCameras
+from cuewatch.calibration.settings_file import apply_to_file
 from cuewatch.cli import build_app
 from cuewatch_core.errors import CuewatchError, SettingsError
 from cuewatch_core.settings import Rules, load_settings
 from cuewatch_gateway.views import utc
-from cuewatch_training.calibration.advice import advice
-from cuewatch_training.calibration.budget import PastIncident, Recall, Record, limited, parse_budget, propose
-from cuewatch_training.calibration.history import GatewayCameras
-from cuewatch_training.calibration.settings_file import apply_to_file
 from tests.discriminator.scenes import Camera, danger
 from tests.gateway.harness import camera, incident, risk, running
 

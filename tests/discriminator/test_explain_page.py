@@ -3,12 +3,12 @@ import re
 import numpy as np
 import pytest
 
+from cuewatch.explaining.analysis import analyse
+from cuewatch.explaining.page import render_page
 from cuewatch_core.errors import InputError
 from cuewatch_core.settings import Rules
-from cuewatch_services.discriminator.evidence import evidence_of
+from cuewatch_services.discriminator.features import features_of
 from cuewatch_services.discriminator.noisy_or import noisy_or
-from cuewatch_training.explaining.analysis import analyse
-from cuewatch_training.explaining.page import render_page
 from tests.discriminator.scenes import danger, person, persons
 
 
@@ -18,7 +18,7 @@ def scenes(count):
     for _ in range(count):
         crowd = persons(*(person(n, n) for n in range(random.integers(4))))
         cues = [danger("fire", random.random()), danger("weapon", 0.4 * random.random()), crowd]
-        found.append(evidence_of({cue.name: cue for cue in cues}, Rules()))
+        found.append(features_of({cue.name: cue for cue in cues}, Rules()))
     return np.array(found)
 
 
@@ -33,7 +33,7 @@ def test_every_method_finds_the_cue_that_drives_risk_and_the_page_stands_alone()
     assert re.findall(r'src="(\w+):', page) == ["data"] * 5
 
 
-@pytest.mark.parametrize("evidence", [np.array([]), scenes(3), scenes(1).repeat(50, axis=0)])
-def test_too_little_footage_is_said(evidence):
+@pytest.mark.parametrize("features", [np.array([]), scenes(3), scenes(1).repeat(50, axis=0)])
+def test_too_little_footage_is_said(features):
     with pytest.raises(InputError, match="too little to explain"):
-        analyse(evidence, noisy_or)
+        analyse(features, noisy_or)

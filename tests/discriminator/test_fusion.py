@@ -36,7 +36,7 @@ def risk(fusion, scores, *more, **sensitivities):
 
 
 @given(scenes, st.sampled_from(cue_names()), fractions, fractions)
-def test_more_evidence_or_sensitivity_never_lowers_risk(fusion, scores, name, first, second):
+def test_more_features_or_sensitivity_never_lowers_risk(fusion, scores, name, first, second):
     less, more = sorted((first, second))
     assert 0 <= risk(fusion, scores | {name: less}) <= risk(fusion, scores | {name: more}) + 1e-5 <= 10 + 1e-5
     assert risk(fusion, scores, **{name: less}) <= risk(fusion, scores, **{name: more}) + 1e-5

@@ -10,8 +10,8 @@ from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.errors import CuewatchError, InputError
 from cuewatch_core.networks.store import SHIPPED_WEIGHTS
 from cuewatch_core.settings import Rules, Settings
-from cuewatch_services.discriminator.evidence import ROW, STRENGTH, VALUE
 from cuewatch_services.discriminator.fad import fad
+from cuewatch_services.discriminator.features import ROW, STRENGTH, VALUE
 from cuewatch_services.discriminator.join import Step
 from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, SUSPICION_FILE, read_weights
 from cuewatch_services.discriminator.suspicion.modulator import factors_of, modulated
@@ -19,7 +19,7 @@ from cuewatch_services.discriminator.suspicion.watch import SuspicionWatch
 from cuewatch_training import out_of_fold
 from cuewatch_training.datasets.manifest import Example, load_examples
 from cuewatch_training.fusion import fitting
-from cuewatch_training.fusion.policy import made_up_evidence
+from cuewatch_training.fusion.policy import made_up_features
 from cuewatch_training.fusion.rows import Rows
 from cuewatch_training.metrics import FOLDS, auc, fold_of
 from cuewatch_training.recipes import Job, run
@@ -75,9 +75,9 @@ def test_a_curve_beside_the_video_replaces_its_label(tmp_path):
 
 @pytest.mark.slow
 def test_fad_learns_that_two_cues_matter_only_together():
-    evidence = made_up_evidence(1200, np.random.default_rng(0))
-    truth = (evidence[:, ROW["person"], VALUE] > 0) & (evidence[:, ROW["posture"], VALUE] > 0.2)
-    tokens = evidence[..., :STRENGTH]
+    features = made_up_features(1200, np.random.default_rng(0))
+    truth = (features[:, ROW["person"], VALUE] > 0) & (features[:, ROW["posture"], VALUE] > 0.2)
+    tokens = features[..., :STRENGTH]
     weights = fitting.fit_fad(Rows(tokens[:800], truth[:800].astype(float), np.full(800, 1 / 800)), seed=0)
     assert auc(truth[800:], fad(weights, tokens[800:])) > 0.88
 

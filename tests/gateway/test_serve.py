@@ -9,9 +9,9 @@ import numpy as np
 import psutil
 import pytest
 
-from cuewatch.serving_analyst import BackgroundAnalyst
 from cuewatch_core.errors import InputError
 from cuewatch_core.settings import Settings
+from cuewatch_services.pipeline.analyst import BackgroundAnalyst
 from tests.gateway.harness import parse_events
 from tests.gateway.process import Serve
 from tests.support.rtsp import PASSWORD, USER, wait_until

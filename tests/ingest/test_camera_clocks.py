@@ -6,7 +6,7 @@ import pytest
 
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_services.ingest.feed import Feed
-from cuewatch_services.ingest.recording import open_recording
+from cuewatch_services.ingest.media_file import open_media_file
 from tests.support.rtsp import wait_until
 from tests.support.video import scenery, with_block, write_video
 
@@ -15,7 +15,7 @@ PICTURES = [with_block(scenery(), 10 + 8 * step) for step in range(30)]
 
 @pytest.mark.parametrize(("name", "codec"), [("raw.h264", "libx264"), ("raw.hevc", "libx265")])
 def test_a_file_without_timestamps_is_timed_by_its_codec(tmp_path, name, codec):
-    with open_recording(str(write_video(tmp_path / name, PICTURES, fps=5, codec=codec))) as recording:
+    with open_media_file(str(write_video(tmp_path / name, PICTURES, fps=5, codec=codec))) as recording:
         *_, last = recording.frames("camera", IngestSettings())
     assert last.time_s == pytest.approx(6.0)
 

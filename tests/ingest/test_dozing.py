@@ -7,8 +7,8 @@ from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_FROZEN, CAMERA_STATUS_ONLINE
 from cuewatch_services.ingest.decoding import Decoder
 from cuewatch_services.ingest.lag import Lag
+from cuewatch_services.ingest.media_file import open_media_file
 from cuewatch_services.ingest.opening import open_video
-from cuewatch_services.ingest.recording import open_recording
 from cuewatch_services.ingest.sampler import Sampler
 from tests.support.video import scenery, with_block, with_noise, write_video
 
@@ -76,7 +76,7 @@ def test_empty_packets_are_not_decoded_unless_key_frames_are_rare(tmp_path):
 
 
 def test_a_file_that_ends_in_a_doze_keeps_its_length_and_its_heartbeats(tmp_path):
-    with open_recording(str(quiet_video(tmp_path / "clip.mp4", still(21.5)))) as recording:
+    with open_media_file(str(quiet_video(tmp_path / "clip.mp4", still(21.5)))) as recording:
         frames = list(recording.frames("camera", IngestSettings()))
     assert (frames[-1].time_s, frames[-1].number, recording.warnings) == (pytest.approx(21.5), 172, [])
     assert np.diff([frame.time_s for frame in frames if frame.closes_step]).max() <= 2.5

@@ -3,8 +3,8 @@ import pytest
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_core.v1 import incidents_pb2 as pb
 from cuewatch_services.ingest.evidence import EvidenceService
-from cuewatch_services.ingest.recording import open_recording
-from cuewatch_services.ingest.tape import Tape
+from cuewatch_services.ingest.media_file import open_media_file
+from cuewatch_services.ingest.packet_buffer import PacketBuffer
 from tests.support.video import read_pictures, scenery, with_block, write_video
 
 FPS = 2
@@ -18,17 +18,17 @@ def video(tmp_path_factory):
 
 
 def evidence_of(video, folder, start_s, end_s):
-    service, tape, found = EvidenceService(folder), Tape(), []
-    service.attach("camera", tape)
+    service, buffer, found = EvidenceService(folder), PacketBuffer(), []
+    service.attach("camera", buffer)
     incident = pb.Incident(id="one", camera_id="camera", start_s=start_s, peak_s=start_s, end_s=end_s)
     states = {start_s: pb.INCIDENT_STATE_OPEN, min(end_s + 5, 150): pb.INCIDENT_STATE_CLOSED}
-    with open_recording(str(video)) as recording:
-        for frame in recording.frames("camera", IngestSettings(), tape=tape):
+    with open_media_file(str(video)) as recording:
+        for frame in recording.frames("camera", IngestSettings(), buffer=buffer):
             found += service.handle(frame)
             if frame.time_s in states:
                 incident.state = states[frame.time_s]
                 found += service.handle(incident)
-    assert tape.between(0, 150)[0].start_s >= 70, "the tape keeps a minute and one key frame interval"
+    assert buffer.between(0, 150)[0].start_s >= 70, "the buffer keeps a minute and one key frame interval"
     return {evidence.kind: evidence for evidence in [*found, *service.flush()]}
 
 

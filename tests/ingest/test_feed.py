@@ -14,7 +14,7 @@ from cuewatch_services.ingest.clips import write_clip
 from cuewatch_services.ingest.feed import Feed
 from cuewatch_services.ingest.gate import MotionGate
 from cuewatch_services.ingest.lag import Lag
-from cuewatch_services.ingest.tape import Codec, Tape
+from cuewatch_services.ingest.packet_buffer import Codec, PacketBuffer
 from tests.support.rtsp import wait_until
 from tests.support.video import read_pictures, scenery, with_block, write_video
 
@@ -44,8 +44,8 @@ def test_a_dead_main_stream_is_a_fault_until_it_returns_and_the_sub_stream_gives
         wait_until(lambda: len(frames) > 15, "frames")
         assert (frames[-1].faults, frames[-1].source_wh) == ({NOT_RECORDING.name}, (240, 320))
         span = frames[0].time_s, frames[-1].time_s
-        write_clip(feed.tape.between(*span), *span, feed.tape.quarter_turns, tmp_path / "clip.mp4")
-        assert (len(read_pictures(tmp_path / "clip.mp4")) >= 15, feed.tape.quarter_turns) == (True, 3)
+        write_clip(feed.buffer.between(*span), *span, feed.buffer.quarter_turns, tmp_path / "clip.mp4")
+        assert (len(read_pictures(tmp_path / "clip.mp4")) >= 15, feed.buffer.quarter_turns) == (True, 3)
         write_video(tmp_path / "new.mp4", PICTURES).rename(main)
         wait_until(lambda: not frames[-1].faults, "the fault's end")
 
@@ -69,18 +69,18 @@ def test_a_silent_main_stream_is_a_fault(tmp_path, video, monkeypatch):
     ],
 )
 def test_a_clip_is_cut_from_the_main_stream_unless_that_has_a_gap_in_it(connections_s, expected):
-    def record(tape, name, start_s, end_s):
+    def record(buffer, name, start_s, end_s):
         codec = Codec(name, None, (8, 8), None, None, 1.0, timed_by_dts=False)
         for time_s in range(start_s, end_s):
             packet = av.Packet(b"picture")
             packet.is_keyframe = time_s == start_s or time_s % 4 == 0
-            tape.record(packet, codec, time_s)
+            buffer.record(packet, codec, time_s)
 
-    record(spare := Tape(), "sub", 0, 40)
-    tape = Tape(spare)
+    record(spare := PacketBuffer(), "sub", 0, 40)
+    buffer = PacketBuffer(spare)
     for span in connections_s:
-        record(tape, "main", *span)
-    assert {run.codec.name for run in tape.between(10, 30)} == {expected}
+        record(buffer, "main", *span)
+    assert {run.codec.name for run in buffer.between(10, 30)} == {expected}
 
 
 def test_pictures_that_the_decoder_drops_are_a_fault(video, monkeypatch):

@@ -11,16 +11,16 @@ from cuewatch_core.errors import InputError
 from cuewatch_core.pictures import to_jpeg
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_services.ingest.clips import write_clip
-from cuewatch_services.ingest.recording import open_recording
-from cuewatch_services.ingest.tape import Tape
+from cuewatch_services.ingest.media_file import open_media_file
+from cuewatch_services.ingest.packet_buffer import PacketBuffer
 from tests.support.video import read_pictures, scenery, with_block, write_video
 
 PICTURES = [with_block(scenery(), 10 + 8 * step) for step in range(30)]
 
 
-def read(path, tape=None, rotate=0):
-    with open_recording(str(path)) as recording:
-        return list(recording.frames("camera", IngestSettings(), tape=tape, rotate=rotate)), recording.warnings
+def read(path, buffer=None, rotate=0):
+    with open_media_file(str(path)) as recording:
+        return list(recording.frames("camera", IngestSettings(), buffer=buffer, rotate=rotate)), recording.warnings
 
 
 def difference(rgb, expected):
@@ -48,14 +48,14 @@ def difference(rgb, expected):
     ],
 )
 def test_every_encoding_gives_the_same_pictures_and_a_clip_for_browsers(tmp_path, name, change, options):
-    tape = Tape()
-    frames, warnings = read(write_video(tmp_path / name, map(change or np.copy, PICTURES), **options), tape)
+    buffer = PacketBuffer()
+    frames, warnings = read(write_video(tmp_path / name, map(change or np.copy, PICTURES), **options), buffer)
     assert (len(frames), frames[-1].time_s, warnings) == (31, pytest.approx(3.0), [])
     assert difference(frames[15].rgb, PICTURES[15]) < 30
 
-    assert write_clip(tape.between(1.45, 2.45), 1.45, 2.45, tape.quarter_turns, tmp_path / "clip.mp4") == pytest.approx(
-        1.5
-    )
+    assert write_clip(
+        buffer.between(1.45, 2.45), 1.45, 2.45, buffer.quarter_turns, tmp_path / "clip.mp4"
+    ) == pytest.approx(1.5)
     with av.open(tmp_path / "clip.mp4") as clip:
         context = clip.streams.video[0].codec_context
         assert (context.name, context.pix_fmt) == ("h264", "yuv420p")
@@ -116,17 +116,17 @@ def test_a_photo_is_turned_upright_by_its_exif_tag(tmp_path, orientation):
 
 @pytest.mark.parametrize("matrix", ["YCgCo", "bt2020c", "ictcp"])
 def test_a_header_that_names_an_odd_colour_matrix_is_read(tmp_path, matrix):
-    tape, encoder = Tape(), {"x264-params": f"colormatrix={matrix}"}
-    frames, _ = read(write_video(tmp_path / "odd.h264", PICTURES[:3], encoder=encoder), tape)
+    buffer, encoder = PacketBuffer(), {"x264-params": f"colormatrix={matrix}"}
+    frames, _ = read(write_video(tmp_path / "odd.h264", PICTURES[:3], encoder=encoder), buffer)
     assert difference(frames[0].rgb, PICTURES[0]) < 30
-    assert write_clip(tape.between(0, 1), 0, 1, 0, tmp_path / "clip.mp4") == 0
+    assert write_clip(buffer.between(0, 1), 0, 1, 0, tmp_path / "clip.mp4") == 0
 
 
 @pytest.mark.parametrize(("rotate", "tag"), [(90, 0), (180, 0), (270, 0), (90, -90)])
 def test_rotate_turns_pictures_and_clips_clockwise_on_top_of_the_files_own_tag(tmp_path, rotate, tag):
-    turned, tape = [np.rot90(picture, (rotate - tag) // 90) for picture in PICTURES[:3]], Tape()
-    frames, _ = read(write_video(tmp_path / "turned.mp4", turned, rotation=tag), tape, rotate)
-    write_clip(tape.between(0, 1), 0, 1, tape.quarter_turns, tmp_path / "clip.mp4")
+    turned, buffer = [np.rot90(picture, (rotate - tag) // 90) for picture in PICTURES[:3]], PacketBuffer()
+    frames, _ = read(write_video(tmp_path / "turned.mp4", turned, rotation=tag), buffer, rotate)
+    write_clip(buffer.between(0, 1), 0, 1, buffer.quarter_turns, tmp_path / "clip.mp4")
     for frame in (frames[0], read(tmp_path / "clip.mp4")[0][0]):
         assert (frame.source_wh, difference(frame.rgb, PICTURES[0]) < 30) == ((320, 240), True)
 

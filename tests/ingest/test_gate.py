@@ -6,7 +6,7 @@ import pytest
 
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_COVERED, CAMERA_STATUS_FROZEN, CAMERA_STATUS_ONLINE
-from cuewatch_services.ingest.recording import open_recording
+from cuewatch_services.ingest.media_file import open_media_file
 from tests.support.video import scenery, with_block, with_noise, write_video
 
 SCENE = scenery()
@@ -15,7 +15,7 @@ SCENE = scenery()
 @pytest.fixture
 def frames_of(tmp_path):
     def frames_of(pictures, fps=10):
-        with open_recording(str(write_video(tmp_path / "clip.mp4", pictures, fps=fps, key_every=50))) as recording:
+        with open_media_file(str(write_video(tmp_path / "clip.mp4", pictures, fps=fps, key_every=50))) as recording:
             return list(recording.frames("camera", IngestSettings()))
 
     return frames_of

@@ -15,8 +15,8 @@ from cuewatch_core.pictures import to_jpeg
 from cuewatch_services.ingest.clips import write_clip
 from cuewatch_services.ingest.decoding import Decoder
 from cuewatch_services.ingest.opening import open_video
+from cuewatch_services.ingest.packet_buffer import PacketBuffer
 from cuewatch_services.ingest.probe import probe
-from cuewatch_services.ingest.tape import Tape
 from tests.support.cameras import http_camera
 from tests.support.video import read_pictures, scenery, with_block
 
@@ -26,10 +26,10 @@ JPEG = {"Content-Type": "image/jpeg"}
 MULTIPART = {"Content-Type": "multipart/x-mixed-replace; boundary=frame"}
 
 
-def shown(url, how_many, tape=None):
+def shown(url, how_many, buffer=None):
     """Which of PICTURES came, and when."""
     with open_video(url) as video:
-        pictures = list(islice(Decoder(video, 0.0, live=False).pictures(tape), how_many))
+        pictures = list(islice(Decoder(video, 0.0, live=False).pictures(buffer), how_many))
     rgbs = [picture.decoded.to_ndarray(format="rgb24") for picture in pictures]
     indices = [min(range(5), key=lambda index: cv2.norm(rgb, PICTURES[index])) for rgb in rgbs]
     return indices, [picture.time_s for picture in pictures]
@@ -41,11 +41,11 @@ def shown(url, how_many, tape=None):
     ids=["proper", "careless", "bare"],
 )
 def test_an_mjpeg_stream_gives_every_picture_and_a_clip(tmp_path, header):
-    tape = Tape()
+    buffer = PacketBuffer()
     with http_camera(lambda _: (200, MULTIPART, [header + jpeg + b"\r\n" for jpeg in JPEGS])) as camera:
-        indices, times_s = shown(camera.url, 5, tape)
+        indices, times_s = shown(camera.url, 5, buffer)
     assert (indices, len(camera.requests)) == ([0, 1, 2, 3, 4], 1)
-    write_clip(tape.between(0, 99), 0, 99, 0, tmp_path / "clip.mp4")
+    write_clip(buffer.between(0, 99), 0, 99, 0, tmp_path / "clip.mp4")
     assert len(read_pictures(tmp_path / "clip.mp4")) == len(set(times_s)) == 5
 
 

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 UNDER_A_QUOTA = 'mount -t tmpfs none /sys/fs/cgroup && echo 100000 100000 > /sys/fs/cgroup/cpu.max && exec "$@"'
 COUNT_THREADS = """
 import openvino, threading
-from cuewatch.runtime import open_networks
+from cuewatch_services.pipeline.runtime import open_networks
 from cuewatch_core.cores import analysis_workers
 from cuewatch_core.settings import Settings
 from cuewatch_services.pipeline.live import LivePipeline

@@ -11,49 +11,49 @@ from cuewatch_core.objects import Objects
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_NOTHING
 from cuewatch_services.scene.crash import CRASH, described
-from cuewatch_services.scene.crash_model import NO_EVIDENCE, Confirmation
+from cuewatch_services.scene.crash_model import NO_LOGIT, Confirmation
 from cuewatch_services.scene.paths import describe_steps, follow_points
-from cuewatch_services.scene.sites import MAX_SITES, SiteFinder
+from cuewatch_services.scene.proposals import MAX_PROPOSALS, ProposalFinder
 from tests.scene.roads import NoNetworks, cues_of, road, straight
 
 HERE, FAR = np.array([[100.0, 100, 40]]), np.array([[500.0, 100, 40]])
 
 
-def sites_by_step(regions):
-    finder = SiteFinder()
-    return [sites for one in regions if (sites := finder.add(one))]
+def proposals_by_step(regions):
+    finder = ProposalFinder()
+    return [proposals for one in regions if (proposals := finder.add(one))]
 
 
 def test_a_driving_car_is_looked_at_and_a_parked_one_is_not():
-    steps = sites_by_step(road(straight((20, 40), (8, 0)), straight((150, 160), (0, 0))))
-    assert [[site.vehicle.objects.track_ids[0] for site in sites] for sites in steps] == [[1]] * 4
+    steps = proposals_by_step(road(straight((20, 40), (8, 0)), straight((150, 160), (0, 0))))
+    assert [[proposal.vehicle.objects.track_ids[0] for proposal in proposals] for proposals in steps] == [[1]] * 4
 
 
 def test_someone_walking_past_a_parked_van_costs_no_look():
     walker, van = straight((90, 108), (3, 0), count=41), straight((150, 100), (0, 0), count=41)
-    assert sites_by_step(road(van, walker, labels=["truck", "person"])) == []
+    assert proposals_by_step(road(van, walker, labels=["truck", "person"])) == []
 
 
 def test_a_panning_camera_does_not_make_a_parked_car_move():
-    assert sites_by_step(road(straight((200, 100), (0, 0)), pan_px=1)) == []
+    assert proposals_by_step(road(straight((200, 100), (0, 0)), pan_px=1)) == []
 
 
 def test_busy_traffic_gets_a_bounded_number_of_looks():
     cars = [straight((x, y), (6, 0), count=9) for x in (10, 100, 190) for y in (20, 100, 180)]
-    assert [len(sites) for sites in sites_by_step(road(*cars))] == [MAX_SITES] * 2
+    assert [len(proposals) for proposals in proposals_by_step(road(*cars))] == [MAX_PROPOSALS] * 2
 
 
 @pytest.mark.parametrize("pan_px", [0, 1])
 def test_points_follow_the_car_over_the_ground(pan_px):
-    site = sites_by_step(road(straight((100, 100), (5, 2)), pan_px=pan_px))[-1][0]
-    points, _ = follow_points(site.crops(128 / 48, 128))
+    proposal = proposals_by_step(road(straight((100, 100), (5, 2)), pan_px=pan_px))[-1][0]
+    points, _ = follow_points(proposal.crops(128 / 48, 128))
     assert np.median(np.diff(points, axis=1), axis=(0, 1)) == pytest.approx((5, 2), abs=0.3)
 
 
 def test_pictures_from_before_a_gap_are_not_compared_with_those_after():
     before, after = road(straight((20, 40), (8, 0), count=4)), road(straight((200, 40), (8, 0), count=4), start_s=9)
     frames = [replace(one, frame=replace(one.frame, closes_step=True)) for one in (*before, *after)]
-    assert sites_by_step(frames) == []
+    assert proposals_by_step(frames) == []
 
 
 def test_a_knock_sideways_turns_and_brakes_and_steady_driving_does_neither():
@@ -72,8 +72,8 @@ def test_a_mirrored_road_is_described_the_same(seed):
 @given(st.integers(0, 1000))
 def test_any_movement_gives_finite_features(seed):
     jolts = np.random.default_rng(seed).integers(-9, 10, (5, 2))
-    for sites in sites_by_step(road((np.cumsum(jolts, axis=0) + np.array([10, 10])).clip(0))):
-        assert all(np.isfinite(features).all() for _, features in described(sites))
+    for proposals in proposals_by_step(road((np.cumsum(jolts, axis=0) + np.array([10, 10])).clip(0))):
+        assert all(np.isfinite(features).all() for _, features in described(proposals))
 
 
 def last_evidence(*steps):
@@ -93,7 +93,7 @@ def test_evidence_stays_between_none_and_the_best_step(logits):
     confirmation = Confirmation()
     for step, logit in enumerate(logits):
         evidence = confirmation.evidence(step / 2, HERE, np.array([logit]))[0]
-        assert NO_EVIDENCE <= evidence <= np.logaddexp(max(logits), NO_EVIDENCE) + 1e-9
+        assert NO_LOGIT <= evidence <= np.logaddexp(max(logits), NO_LOGIT) + 1e-9
 
 
 def test_steady_driving_stays_far_below_the_threshold_without_a_network(networks):
@@ -118,4 +118,4 @@ def test_a_scan_reports_a_collision_and_not_the_same_junction_at_peace(data):
 
 
 def test_nothing_is_judged_while_the_camera_swings():
-    assert sites_by_step(road(straight((150, 100), (6, 2)), pan_px=5)) == []
+    assert proposals_by_step(road(straight((150, 100), (6, 2)), pan_px=5)) == []

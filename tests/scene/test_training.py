@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from cuewatch.runtime import open_networks
 from cuewatch_core.errors import InputError
 from cuewatch_core.settings import Settings
+from cuewatch_services.pipeline.runtime import open_networks
 from cuewatch_services.scene.crash_model import load_crash_model
 from cuewatch_training import out_of_fold
 from cuewatch_training.datasets.detrac import load_sequences

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cuewatch.runtime import open_networks
 from cuewatch_core.linear import LinearHead
 from cuewatch_core.networks.store import ModelStore, NetworkSpec
 from cuewatch_core.settings import Settings
+from cuewatch_services.pipeline.runtime import open_networks
 from cuewatch_training import out_of_fold
 from cuewatch_training.datasets.manifest import Example
 from cuewatch_training.fingerprints import data_fingerprint

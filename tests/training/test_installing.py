@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cuewatch.runtime import open_networks
 from cuewatch_core.errors import CuewatchError, ModelError
 from cuewatch_core.linear import LinearHead, load_head
 from cuewatch_core.networks.manifest import Manifest, check_backbones, manifest_path, revisions_of
 from cuewatch_core.networks.store import SHIPPED_WEIGHTS, NetworkSpec
 from cuewatch_core.settings import Settings
 from cuewatch_services.pipeline.backbones import BACKBONES
+from cuewatch_services.pipeline.runtime import open_networks
 from cuewatch_training.comparison import Answers, Candidate, Cases, compare
 from cuewatch_training.fingerprints import file_digest
 from cuewatch_training.installing import train_and_install

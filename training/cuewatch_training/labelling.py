@@ -20,7 +20,7 @@ from cuewatch_core.v1.cues_pb2 import CueReport, Sighting
 from cuewatch_services.detector.hazards.reader import HAZARDS, NAMES
 from cuewatch_services.detector.prompts import PROMPTS
 from cuewatch_services.detector.service import DetectorService
-from cuewatch_services.ingest.recording import open_recording
+from cuewatch_services.ingest.media_file import open_media_file
 from cuewatch_services.pipeline.inputs import sources_in
 from cuewatch_services.pipeline.wiring import camera_config
 from cuewatch_training.datasets.yolo import DESCRIPTION_FILE, write_boxes
@@ -67,7 +67,7 @@ def label_footage(
 def _spaced(source: str, every_s: float, settings: Settings) -> Iterator[Frame]:
     """Only while something moves: a motionless scene would give the same picture over and over."""
     taken_s = -math.inf
-    with open_recording(source) as recording:
+    with open_media_file(source) as recording:
         for frame in recording.frames(_CAMERA_ID, settings.ingest, rotate=settings.defaults.rotate):
             if frame.rgb is not None and frame.moving and frame.time_s - taken_s >= every_s - 1e-3:
                 taken_s = frame.time_s

@@ -6,7 +6,7 @@ from pathlib import Path
 from cuewatch_core.messages import Frame, Regions
 from cuewatch_core.settings import Rules
 from cuewatch_services.detector.service import DetectorService
-from cuewatch_services.ingest.recording import open_recording
+from cuewatch_services.ingest.media_file import open_media_file
 from cuewatch_services.pipeline.wiring import camera_config
 from cuewatch_training.recipes import Job
 
@@ -14,7 +14,7 @@ CAMERA_ID = "replay"
 
 
 def frames_of(path: Path, job: Job) -> Iterator[Frame]:
-    with open_recording(str(path)) as recording:
+    with open_media_file(str(path)) as recording:
         yield from recording.frames(CAMERA_ID, job.settings.ingest, rotate=job.settings.defaults.rotate)
 
 

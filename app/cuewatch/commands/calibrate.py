@@ -35,14 +35,14 @@ def calibrate(
     apply: Annotated[bool, typer.Option("--apply", help="Make the change, on the gateway or in --config.")] = False,
 ) -> None:
     """Propose cue sensitivities that keep false incidents within a budget, and say what they cost."""
-    from cuewatch.runtime import open_networks
+    from cuewatch.calibration.advice import advice
+    from cuewatch.calibration.budget import Recall, parse_budget, propose
+    from cuewatch.calibration.footage import record_of_footage
+    from cuewatch.calibration.history import GatewayCameras, client_with
+    from cuewatch.calibration.settings_file import apply_to_file
     from cuewatch.terminal import ProgressBar
     from cuewatch_core.settings import load_settings
-    from cuewatch_training.calibration.advice import advice
-    from cuewatch_training.calibration.budget import Recall, parse_budget, propose
-    from cuewatch_training.calibration.footage import record_of_footage
-    from cuewatch_training.calibration.history import GatewayCameras, client_with
-    from cuewatch_training.calibration.settings_file import apply_to_file
+    from cuewatch_services.pipeline.runtime import open_networks
     from cuewatch_training.risk.playback import files_in
 
     if (camera and site) or (url and not camera and not site):

@@ -26,14 +26,14 @@ def explain(
     """Write one page on what drives the risk model: importance, correlations, rules and interactions."""
     import numpy as np
 
-    from cuewatch.runtime import open_networks
+    from cuewatch.explaining.analysis import analyse
+    from cuewatch.explaining.page import render_page
+    from cuewatch.explaining.scenes import MAX_SCENES, sampled_features
     from cuewatch.terminal import ProgressBar
     from cuewatch_core.settings import load_settings
     from cuewatch_services.discriminator.models import fusion_in_use
-    from cuewatch_training.explaining.analysis import analyse
-    from cuewatch_training.explaining.page import render_page
-    from cuewatch_training.explaining.scenes import MAX_SCENES, sampled_evidence
-    from cuewatch_training.fusion.policy import made_up_evidence
+    from cuewatch_services.pipeline.runtime import open_networks
+    from cuewatch_training.fusion.policy import made_up_features
     from cuewatch_training.risk.playback import files_in
 
     settings, files = load_settings(config), files_in(paths or [])
@@ -43,13 +43,13 @@ def explain(
         page.parent.mkdir(parents=True, exist_ok=True)
         if files:
             with ProgressBar() as bar:
-                evidence = sampled_evidence(files, settings, networks, bar.update)
+                features = sampled_features(files, settings, networks, bar.update)
             origin = f"moments from {len(files)} file{'' if len(files) == 1 else 's'}"
         else:
-            evidence = made_up_evidence(MAX_SCENES, np.random.default_rng(0))
+            features = made_up_features(MAX_SCENES, np.random.default_rng(0))
             origin = "made-up scenes, in which cues and thresholds are random and dangers are common"
         fusion = fusion_in_use(networks)
-        page.write_text(render_page(analyse(evidence, fusion), fusion, origin), encoding="utf-8")
+        page.write_text(render_page(analyse(features, fusion), fusion, origin), encoding="utf-8")
     except OSError as error:
         raise CuewatchError(f"{page}: {error.strerror}") from None
     print(f"Wrote {page}")

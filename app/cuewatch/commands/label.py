@@ -21,8 +21,8 @@ def label(
     config: ConfigOption = None,
 ) -> None:
     """Write a model-labelled YOLO data set from your footage, for `cuewatch train detector`."""
-    from cuewatch.runtime import open_networks
     from cuewatch_core.settings import load_settings
+    from cuewatch_services.pipeline.runtime import open_networks
     from cuewatch_training.labelling import label_footage
 
     settings = load_settings(config)

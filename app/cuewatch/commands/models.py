@@ -37,7 +37,7 @@ def prepare(
     from cuewatch_training.export import export_missing
 
     if job is None:
-        from cuewatch.cluster.repository import served_networks
+        from cuewatch_cluster.repository import served_networks
 
         settings = load_settings(config)
         export_missing(served_networks(settings) if every else required_networks(settings), settings.models)

@@ -20,7 +20,7 @@ def run(
     data_dir: DataDirOption = None,
 ) -> None:
     """Run one service against Kafka, until SIGTERM or Ctrl-C."""
-    from cuewatch.cluster.runner import run_service
+    from cuewatch_cluster.runner import run_service
     from cuewatch_core.settings import load_settings
 
     run_service(service, load_settings(config), data_folder(data_dir))

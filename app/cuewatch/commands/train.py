@@ -32,8 +32,8 @@ def train(
     ] = False,
 ) -> None:
     """Train a model on labelled footage, and install it if on held-out groups it is no worse than that in use."""
-    from cuewatch.runtime import open_networks
     from cuewatch_core.settings import load_settings
+    from cuewatch_services.pipeline.runtime import open_networks
     from cuewatch_training.recipes import Job, run
 
     settings = load_settings(config)
@@ -48,8 +48,8 @@ def evaluate(
     seed: Seed = 0,
 ) -> None:
     """Measure a model on labelled footage."""
-    from cuewatch.runtime import open_networks
     from cuewatch_core.settings import load_settings
+    from cuewatch_services.pipeline.runtime import open_networks
     from cuewatch_training.recipes import Job, run
 
     settings = load_settings(config)

@@ -19,7 +19,7 @@ def triton(
     gpu: Annotated[bool, typer.Option("--gpu", help="ONNX models, for NVIDIA's image on a GPU.")] = False,
 ) -> None:
     """Write Triton's model repository, exporting any network that is not in the model store yet."""
-    from cuewatch.cluster.repository import write_repository
+    from cuewatch_cluster.repository import write_repository
     from cuewatch_core.settings import load_settings
 
     print(*write_repository(load_settings(config), folder, minimal=minimal, gpu=gpu), sep="\n")

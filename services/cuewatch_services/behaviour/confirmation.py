@@ -1,4 +1,4 @@
-"""Asks of a spot that it looked the same a window earlier. A fight stays in one place; traffic and crowds pass."""
+"""Asks of a tube that it looked the same a window earlier. A fight stays in one place; traffic and crowds pass."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from cuewatch_core.objects import areas, intersections
 from cuewatch_services.behaviour.features import Description
 from cuewatch_services.behaviour.windows import WINDOW_S
 
-# In log-odds: the most that a spot loses for having no past.
+# In log-odds: the most that a tube loses for having no past.
 _UNCONFIRMED_PENALTY = 1.0
 _SAME_PLACE_SHARE = 0.4
 
@@ -29,7 +29,7 @@ class Confirmation:
         self._earlier = description, logits
 
     def strongest(self, time_s: float, *, ended: bool) -> tuple[float, np.ndarray] | None:
-        """The best spot's logit and box, or None if no window is recent."""
+        """The best tube's logit and box, or None if no window is recent."""
         if self._earlier is None or time_s - self._earlier[0].time_s > WINDOW_S:
             return None
         description, logits = self._earlier

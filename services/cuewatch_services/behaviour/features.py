@@ -1,4 +1,4 @@
-"""Describes the movement in one spot: statistics of its optical flow, and what an image network makes of it."""
+"""Describes the movement in one tube: statistics of its optical flow, and what an image network makes of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from cuewatch_core.motion import DenseFlow, difference_stack
 from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.objects import iou
 from cuewatch_core.pictures import resized, size_of
-from cuewatch_services.behaviour.spots import Spot, find_spots
+from cuewatch_services.behaviour.tubes import Tube, find_tubes
 from cuewatch_services.behaviour.windows import Window
 
 _CROP_SIDE = 160
@@ -26,14 +26,14 @@ _TRUSTED_CHANGE = 6.0
 
 @dataclass(frozen=True)
 class Description:
-    """One window's spots."""
+    """One window's tubes."""
 
     time_s: float
     xyxy: np.ndarray
-    """(spots, 4), in fractions of the picture."""
+    """(tubes, 4), in fractions of the picture."""
     features: np.ndarray
-    """(spots, features)"""
-    spots: Sequence[Spot] = ()
+    """(tubes, features)"""
+    tubes: Sequence[Tube] = ()
 
 
 class Describer:
@@ -42,21 +42,21 @@ class Describer:
         self._flow = DenseFlow(finest_scale=0)
 
     def describe(self, window: Window, *, mirrored: bool = False) -> Description:
-        spots, measured, views = find_spots(window), [], []
+        tubes, measured, views = find_tubes(window), [], []
         interval_s = (window[-1].time_s - window[0].time_s) / (len(window) - 1)
         middles = len(window) // 4, 3 * len(window) // 4
-        for spot in spots:
-            greys = spot.greys(window, _CROP_SIDE)[..., :: -1 if mirrored else 1]
-            measured.append(np.concatenate([self._flow_statistics(greys, interval_s), _company(spot)]))
+        for tube in tubes:
+            greys = tube.greys(window, _CROP_SIDE)[..., :: -1 if mirrored else 1]
+            measured.append(np.concatenate([self._flow_statistics(greys, interval_s), _company(tube)]))
             views += [difference_stack(greys, middle - 1) for middle in middles]
         # The root keeps a few strong channels from drowning the others.
-        seen = np.sqrt(self._backbone(np.stack(views))[0].clip(0)).reshape(len(spots), len(middles), -1).mean(axis=1)
+        seen = np.sqrt(self._backbone(np.stack(views))[0].clip(0)).reshape(len(tubes), len(middles), -1).mean(axis=1)
         features = np.hstack([measured, seen]).astype(np.float32)
-        xyxy = np.array([spot.xyxy for spot in spots]) / np.tile(size_of(window[0].grey), 2)
-        return Description(window[-1].time_s, xyxy, features, spots)
+        xyxy = np.array([tube.xyxy for tube in tubes]) / np.tile(size_of(window[0].grey), 2)
+        return Description(window[-1].time_s, xyxy, features, tubes)
 
     def _flow_statistics(self, greys: np.ndarray, interval_s: float) -> np.ndarray:
-        """Speeds are in sides of the spot a second, so near and far people compare."""
+        """Speeds are in sides of the tube a second, so near and far people compare."""
         small = np.stack([resized(np.ascontiguousarray(grey), (_FLOW_SIDE, _FLOW_SIDE)) for grey in greys])
         inner = np.s_[:, 4:-4:2, 4:-4:2]
         levels = small[inner].astype(np.float32)
@@ -88,11 +88,11 @@ class Describer:
         return np.log(np.array(statistics) + 0.01)
 
 
-def _company(spot: Spot) -> np.ndarray:
-    """How many people are in the spot, how close, and whether one is lying."""
-    persons, count = spot.persons_xyxy, len(spot.persons_xyxy)
+def _company(tube: Tube) -> np.ndarray:
+    """How many people are in the tube, how close, and whether one is lying."""
+    persons, count = tube.persons_xyxy, len(tube.persons_xyxy)
     closeness = (iou(persons, persons) - np.eye(count)).max(initial=0) ** 0.5
     widths, heights = (persons[:, 2:] - persons[:, :2]).clip(1).T
     flatness = np.log(widths / heights).max() if count else 0.0
     counts = [count == 0, count == 1, count >= 2, np.log1p(count)]
-    return np.array([*counts, closeness, flatness, np.log(spot.side_px), np.log(max(spot.agitation, 0) + 0.01)])
+    return np.array([*counts, closeness, flatness, np.log(tube.side_px), np.log(max(tube.agitation, 0) + 0.01)])

@@ -1,4 +1,4 @@
-"""A closer look at the one spot whose movement is most like a fight, by a network that knows what people are doing.
+"""A closer look at the one tube whose movement is most like a fight, by a network that knows what people are doing.
 
 Movement alone cannot tell a fight from a crowd, a revolving door or a flame. This costs as much as forty views of
 movement, so most windows go without.
@@ -18,10 +18,10 @@ VIDEO_NETWORK = NetworkSpec(
 
 
 def look_features(networks: Networks, window: Window, description: Description, row: int) -> np.ndarray:
-    """How much more the spot is like the words for a fight than those for daily life, its measurements, its meaning."""
+    """How much more the tube is like the words for a fight than those for daily life, its measurements, its meaning."""
     network = networks.load(VIDEO_NETWORK)
     chosen = spread_over(window, _PICTURES)
-    meaning, likeness = network(description.spots[row].colours(window, chosen, _SIDE).reshape(1, -1, _SIDE, 3))
+    meaning, likeness = network(description.tubes[row].colours(window, chosen, _SIDE).reshape(1, -1, _SIDE, 3))
     violent, ordinary = np.split(likeness[0], [network.metadata["violent_captions"]])
     by_words = logsumexp(violent) - logsumexp(ordinary)
     return np.concatenate([[by_words], description.features[row, :MEASURED_FEATURES], meaning[0]], dtype=np.float32)

@@ -1,4 +1,4 @@
-"""Judges a window's spots for violence: all by their movement, and the likeliest by a second look."""
+"""Judges a window's tubes for violence: all by their movement, and the likeliest by a second look."""
 
 import math
 from collections.abc import Callable
@@ -17,7 +17,7 @@ _WORTH_A_LOOK, _UNSEEN = -2.0, -2.0
 _HARMLESS, _LIVELIER, _FORGETTING_PER_S = -1.0, 1.0, 0.07
 
 
-def spot_to_look_at(movement_logits: np.ndarray) -> int | None:
+def tube_to_look_at(movement_logits: np.ndarray) -> int | None:
     return int(movement_logits.argmax()) if movement_logits.max() >= _WORTH_A_LOOK else None
 
 
@@ -49,13 +49,13 @@ class ViolenceJudge:
         self._explained, self._explained_s = -math.inf, 0.0
 
     def logits(self, window: Description, look_features: Callable[[int], np.ndarray]) -> np.ndarray:
-        """Calibrated, for each spot."""
+        """Calibrated, for each tube."""
         logits = self.model.movement.logits(window.features)
-        opinions, row = np.full(len(logits), _UNSEEN), spot_to_look_at(logits)
+        opinions, row = np.full(len(logits), _UNSEEN), tube_to_look_at(logits)
         bar = self._explained + _LIVELIER - _FORGETTING_PER_S * (window.time_s - self._explained_s)
         if row is not None and logits[row] > bar:
             opinion = float(self.model.look.logits(look_features(row)))
-            # If the likeliest spot is plainly harmless, so are the rest: they show the same crowd.
+            # If the likeliest tube is plainly harmless, so are the rest: they show the same crowd.
             opinions = np.where(np.arange(len(logits)) == row, opinion, min(opinion, _UNSEEN))
             self._explained = logits[row] if logits[row] + opinion < _HARMLESS else -math.inf
             self._explained_s = window.time_s

@@ -8,8 +8,8 @@ from cuewatch_core.faults import hide_danger
 from cuewatch_core.settings import Rules
 from cuewatch_services.discriminator.band import Fusion, risk_of
 from cuewatch_services.discriminator.dangers import Danger, readings_of
-from cuewatch_services.discriminator.evidence import ROW, evidence_of, strength_of
 from cuewatch_services.discriminator.explanation import Explanation, explain
+from cuewatch_services.discriminator.features import ROW, features_of, strength_of
 from cuewatch_services.discriminator.join import Step
 
 
@@ -18,13 +18,13 @@ class Assessment:
         self.step = step
         self._rules = rules
         self._fusion = fusion
-        self._evidence = evidence_of(step.cues, rules)
+        self._features = features_of(step.cues, rules)
         self._readings = readings_of(step.cues) if step.can_see else {}
 
     @cached_property
     def fused(self) -> float:
         """The risk of what the cues saw."""
-        return float(risk_of(self._evidence[None], self._fusion)[0])
+        return float(risk_of(self._features[None], self._fusion)[0])
 
     @property
     def risk(self) -> float | None:
@@ -48,4 +48,4 @@ class Assessment:
         return Assessment(replace(self.step, cues=cues), self._rules, self._fusion)
 
     def explain(self) -> Explanation:
-        return explain(self._evidence, self._fusion)
+        return explain(self._features, self._fusion)

@@ -7,7 +7,7 @@ import numpy as np
 
 from cuewatch_core.cue_kinds import cue_names
 from cuewatch_services.discriminator.band import Fusion, risk_of
-from cuewatch_services.discriminator.evidence import VALUE
+from cuewatch_services.discriminator.features import VALUE
 from cuewatch_services.discriminator.shapley import shares_of
 
 OTHERS = "others"
@@ -24,14 +24,14 @@ class Explanation:
     """Largest in size first."""
 
 
-def explain(evidence: np.ndarray, fusion: Fusion) -> Explanation:
+def explain(features: np.ndarray, fusion: Fusion) -> Explanation:
     """A cue that is left out of a coalition says nothing, so the baseline is the risk of an empty scene."""
-    rows = np.flatnonzero(evidence[:, VALUE])
+    rows = np.flatnonzero(features[:, VALUE])
     players = np.eye(len(cue_names()), dtype=bool)[rows]
     names: list[str] = [cue_names()[row] for row in rows]
 
     def risk_with(masks: np.ndarray) -> np.ndarray:
-        return risk_of(masks[..., None] * evidence, fusion)
+        return risk_of(masks[..., None] * features, fusion)
 
     if len(rows) > _MAX_PLAYERS:
         strongest, rest = np.split(np.argsort(-risk_with(players), kind="stable"), [_MAX_PLAYERS - 1])
@@ -41,7 +41,7 @@ def explain(evidence: np.ndarray, fusion: Fusion) -> Explanation:
     def value_of(coalitions: np.ndarray) -> np.ndarray:
         # A batch rounds differently, and the shares must add up to the very risk that was published.
         values = risk_with(coalitions @ players)
-        values[coalitions.all(axis=1)] = risk_of(evidence[None], fusion)
+        values[coalitions.all(axis=1)] = risk_of(features[None], fusion)
         return values
 
     shares = shares_of(value_of, len(names))

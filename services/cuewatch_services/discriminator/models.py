@@ -16,6 +16,8 @@ from cuewatch_services.discriminator.suspicion.watch import Modulation
 
 FUSION_FILE, SUSPICION_FILE = "fusion.npz", "suspicion.npz"
 IN_USE = "in_use"
+MARGINS = "margins.{}"
+"""In the fusion weights, for each danger: the peak margins of its held-out clips."""
 
 
 def fusion_in_use(networks: Networks) -> Fusion:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cuewatch_core.cue_kinds import cue_kinds
-from cuewatch_services.discriminator.evidence import VALUE
+from cuewatch_services.discriminator.features import VALUE
 
 _LEAK = 0.02
 _WEIGHTS = np.array([kind.weight for kind in cue_kinds().values()])

@@ -12,7 +12,7 @@ from cuewatch_core.v1.cues_pb2 import CueReport
 from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_services.discriminator.assessment import Assessment
 from cuewatch_services.discriminator.band import Fusion
-from cuewatch_services.discriminator.evidence import with_sensitivity
+from cuewatch_services.discriminator.features import with_sensitivity
 from cuewatch_services.discriminator.join import Step
 from cuewatch_services.discriminator.models import fusion_in_use, modulation_in_use
 from cuewatch_services.discriminator.state import CameraState, packed, unpacked

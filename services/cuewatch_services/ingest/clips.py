@@ -1,4 +1,4 @@
-"""Writes a stretch of tape as an H.264 MP4 that any browser plays, whatever the camera sent."""
+"""Writes buffered packets as an H.264 MP4 that any browser plays, whatever the camera sent."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +12,7 @@ from av.video.reformatter import VideoReformatter
 from cuewatch_core.pictures import fitted_wh
 from cuewatch_services.ingest.clock import FrameClock
 from cuewatch_services.ingest.decoding import Picture
-from cuewatch_services.ingest.tape import Run
+from cuewatch_services.ingest.packet_buffer import Run
 
 _LONGEST_SIDE = 1280
 _MILLISECOND = Fraction(1, 1000)
@@ -33,7 +33,7 @@ def _replay(runs: list[Run]) -> Iterator[Picture]:
 
 
 def write_clip(runs: list[Run], start_s: float, end_s: float, quarter_turns: int, path: Path) -> float | None:
-    """The time of the clip's first picture, or None if the tape holds none in that span."""
+    """The time of the clip's first picture, or None if the buffer holds none in that span."""
     pictures = (picture for picture in _replay(runs) if start_s <= picture.time_s <= end_s)
     first = next(pictures, None)
     if first is None:

@@ -13,7 +13,7 @@ from cuewatch_core.pictures import fitted_wh
 from cuewatch_services.ingest.clock import FrameClock
 from cuewatch_services.ingest.dozing import Decoded, Dozer
 from cuewatch_services.ingest.lag import Lag
-from cuewatch_services.ingest.tape import Tape
+from cuewatch_services.ingest.packet_buffer import PacketBuffer
 from cuewatch_services.ingest.video import Video
 
 _CAMERA_FORMATS = ("yuv420p", "yuvj420p")
@@ -75,25 +75,27 @@ class Decoder:
         self._lag = Lag() if live else None
         self.damaged_packets = 0
 
-    def pictures(self, tape: Tape | None = None, is_idle: Callable[[], bool] = lambda: False) -> Iterator[Picture]:
+    def pictures(
+        self, buffer: PacketBuffer | None = None, is_idle: Callable[[], bool] = lambda: False
+    ) -> Iterator[Picture]:
         """Skips what cannot be decoded, and what shows nothing new while `is_idle`. An error in reading is raised."""
-        for decoded in self._frames(tape, is_idle):
+        for decoded in self._frames(buffer, is_idle):
             frame = decoded.frame
             time_s = self._clock.tick(self._codec.stamp_s(frame), decoded.skipped + decoded.dropped)
             picture = Picture(time_s, self._clock.interval_s, frame, decoded.skipped, decoded.dropped, self._rotate)
-            if tape is not None and frame.key_frame:
-                tape.date_key_frame(frame.pts, time_s)
-                tape.quarter_turns = picture.quarter_turns
+            if buffer is not None and frame.key_frame:
+                buffer.date_key_frame(frame.pts, time_s)
+                buffer.quarter_turns = picture.quarter_turns
             yield picture
 
-    def _frames(self, tape: Tape | None, is_idle: Callable[[], bool]) -> Iterator[Decoded]:
+    def _frames(self, buffer: PacketBuffer | None, is_idle: Callable[[], bool]) -> Iterator[Decoded]:
         width, height = self._codec.size_wh
         dozer = Dozer(self._decode, (lambda: False) if self._codec.timed_by_dts else is_idle, width * height)
         is_behind, dropped = False, 0
         try:
             for packet in self._video.packets:
-                if tape is not None:
-                    tape.record(packet, self._codec, self._clock.now_s)
+                if buffer is not None:
+                    buffer.record(packet, self._codec, self._clock.now_s)
                 self.damaged_packets += packet.is_corrupt
                 if packet.is_keyframe:
                     is_behind = self._is_behind(packet)

@@ -18,10 +18,10 @@ from cuewatch_core.v1 import incidents_pb2 as pb
 from cuewatch_core.v1.cameras_pb2 import CameraConfig
 from cuewatch_services.ingest.annotate import annotated
 from cuewatch_services.ingest.clips import write_clip
-from cuewatch_services.ingest.tape import KEPT_S, Run, Tape
+from cuewatch_services.ingest.packet_buffer import KEPT_S, PacketBuffer, Run
 
 MARGIN_S = 5.0
-# Analysis can lag the tape by a few seconds, and the clip's start must still be on it.
+# Analysis can lag the buffer by a few seconds, and the clip's start must still be on it.
 LONGEST_CLIP_S = KEPT_S - 10.0
 _PICTURES_KEPT_S = 8.0
 
@@ -44,7 +44,7 @@ class _Case:
 
 @dataclass
 class _Camera:
-    tape: Tape
+    buffer: PacketBuffer
     rules: Rules = field(default_factory=Rules)
     pictures: deque[tuple[float, np.ndarray]] = field(default_factory=lambda: deque(maxlen=16))
     cases: dict[str, _Case] = field(default_factory=dict)
@@ -62,8 +62,8 @@ class EvidenceService:
         self._encoder = ThreadPoolExecutor(1, "clips")
         self._clips: deque[Future[pb.Evidence]] = deque()
 
-    def attach(self, camera_id: str, tape: Tape) -> None:
-        self._cameras[camera_id] = _Camera(tape)
+    def attach(self, camera_id: str, buffer: PacketBuffer) -> None:
+        self._cameras[camera_id] = _Camera(buffer)
 
     def picture_at(self, camera_id: str, time_s: float) -> np.ndarray | None:
         """Only the last few seconds are at hand. Any thread may ask."""
@@ -129,7 +129,7 @@ class EvidenceService:
             if not case.clipped and (whole or camera.now_s >= start_s + LONGEST_CLIP_S):
                 case.clipped = True
                 end_s = incident.end_s + MARGIN_S if whole else camera.now_s
-                cut = (camera.tape.between(start_s, end_s), start_s, end_s, camera.tape.quarter_turns)
+                cut = (camera.buffer.between(start_s, end_s), start_s, end_s, camera.buffer.quarter_turns)
                 self._clips.append(self._encoder.submit(self._write_clip, incident, *cut, whole))
             if over and case.clipped:
                 del camera.cases[incident.id]

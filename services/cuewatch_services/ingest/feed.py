@@ -1,4 +1,4 @@
-"""Turns one live camera into frames, and keeps its last minute on tape."""
+"""Turns one live camera into frames, and keeps its last minute in the buffer."""
 
 import math
 import threading
@@ -14,8 +14,8 @@ from cuewatch_core.sources import is_live
 from cuewatch_services.ingest.clock import FrameClock
 from cuewatch_services.ingest.connection import Connection
 from cuewatch_services.ingest.decoding import Decoder, Picture
+from cuewatch_services.ingest.packet_buffer import PacketBuffer
 from cuewatch_services.ingest.sampler import Sampler
-from cuewatch_services.ingest.tape import Tape
 from cuewatch_services.ingest.video import Video
 
 OFFLINE_AFTER_S = 6.0
@@ -36,11 +36,11 @@ class Feed:
         analysis_source: str | None = None,
         rules: Rules | None = None,
     ) -> None:
-        """With an `analysis_source`, `source` is only taped, and never decoded unless there is an incident."""
+        """With an `analysis_source`, `source` is only buffered, and never decoded unless there is an incident."""
         self.source, self.analysis_source = source, analysis_source
         self._rules = rules or Rules()
-        self._analysed_tape = Tape()
-        self.tape = Tape(spare=self._analysed_tape) if analysis_source else self._analysed_tape
+        self._analysed_buffer = PacketBuffer()
+        self.buffer = PacketBuffer(spare=self._analysed_buffer) if analysis_source else self._analysed_buffer
         self.latest: Picture | None = None
         self.dropped = 0
         """Pictures that there was no time to decode."""
@@ -49,13 +49,13 @@ class Feed:
         self._heard_at = self._reported_at = time.monotonic()
         self._dropped_s = -math.inf
         self._taped_at = math.inf
-        """When the stream that is only taped last sent a packet. Until its first, its timeouts judge it."""
+        """When the stream that is only buffered last sent a packet. Until its first, its timeouts judge it."""
         self._stopped = threading.Event()
         self._lock = threading.Lock()
         tls = self._rules.tls
         self._connections = [Connection(camera_id, analysis_source or source, tls, self._analyse, self._stopped)]
         if analysis_source:
-            self._connections.append(Connection(camera_id, source, tls, self._tape_only, self._stopped))
+            self._connections.append(Connection(camera_id, source, tls, self._buffer_only, self._stopped))
 
     @property
     def failure(self) -> str | None:
@@ -95,20 +95,20 @@ class Feed:
         is_file = not is_live(self.analysis_source or self.source)
         start_s = max(time.time(), self._sampler.latest_s + 1e-3)
         decoder = Decoder(video, start_s, live=True, rotate=self._rules.rotate)
-        for picture in decoder.pictures(self._analysed_tape, self._sampler.is_idle):
+        for picture in decoder.pictures(self._analysed_buffer, self._sampler.is_idle):
             if is_file:
                 self._stopped.wait(picture.time_s + picture.interval_s - time.time())
             if not self._deliver(picture):
                 return
             yield
 
-    def _tape_only(self, video: Video) -> Iterator[None]:
+    def _buffer_only(self, video: Video) -> Iterator[None]:
         clock = FrameClock(time.time(), video.codec.fps, live=True)
         for packet in video.packets:
             time_s = clock.tick(video.codec.seconds(packet.dts))
             if not is_live(self.source):
                 self._stopped.wait(time_s - time.time())
-            self.tape.record(packet, video.codec, time_s)
+            self.buffer.record(packet, video.codec, time_s)
             self._taped_at = time.monotonic()
             yield
 
@@ -131,7 +131,7 @@ class Feed:
                 return False
             self._heard_at, self.latest = time.monotonic(), picture
             self._connections[0].failure = None
-            self.tape.quarter_turns = picture.quarter_turns
+            self.buffer.quarter_turns = picture.quarter_turns
             if picture.dropped:
                 self.dropped += picture.dropped
                 self._dropped_s = picture.time_s

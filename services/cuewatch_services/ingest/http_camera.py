@@ -17,8 +17,8 @@ import httpx
 from cuewatch_core.messages import SAMPLE_FPS
 from cuewatch_core.settings.rules import Tls
 from cuewatch_core.sources import with_quoted_login
+from cuewatch_services.ingest.packet_buffer import Codec
 from cuewatch_services.ingest.photos import header_of
-from cuewatch_services.ingest.tape import Codec
 from cuewatch_services.ingest.tls import client_context, connection_cause
 from cuewatch_services.ingest.video import (
     ANSWER_TIMEOUT_S,

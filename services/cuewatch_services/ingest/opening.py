@@ -15,9 +15,9 @@ from cuewatch_core.errors import InputError
 from cuewatch_core.settings.rules import Tls
 from cuewatch_core.sources import STREAM_SCHEMES, WEBCAM_PREFIX, is_http, is_stream, is_webcam, redacted
 from cuewatch_services.ingest.http_camera import open_http
+from cuewatch_services.ingest.packet_buffer import Codec
 from cuewatch_services.ingest.photos import header_of, is_heif, is_mirrored, read_heif, upright_photo, without_previews
 from cuewatch_services.ingest.streams import open_stream
-from cuewatch_services.ingest.tape import Codec
 from cuewatch_services.ingest.video import (
     ANY_TAGS,
     FORBIDDEN,

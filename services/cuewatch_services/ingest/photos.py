@@ -18,7 +18,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 from pillow_heif import HeifImageFile
 
-from cuewatch_services.ingest.tape import Codec
+from cuewatch_services.ingest.packet_buffer import Codec
 from cuewatch_services.ingest.video import UnreadableError, Video, check_size
 
 # Sequences have other brands, and FFmpeg reads them as videos.

@@ -8,7 +8,7 @@ from typing import Any
 import av
 
 from cuewatch_core.errors import InputError
-from cuewatch_services.ingest.tape import Codec
+from cuewatch_services.ingest.packet_buffer import Codec
 
 MAX_PIXELS = 8192 * 8192
 # Opening covers the handshake and the wait for a first key frame, which can be 10 s away.

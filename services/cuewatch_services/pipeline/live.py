@@ -118,7 +118,7 @@ class LivePipeline:
                 camera_id, source, self._settings.ingest, partial(self._backlog.put, camera_id), analysis_source, rules
             )
             if self._evidence is not None:
-                self._backlog.put(camera_id, partial(self._evidence.attach, camera_id, feed.tape))
+                self._backlog.put(camera_id, partial(self._evidence.attach, camera_id, feed.buffer))
             self._backlog.put(camera_id, configure)
             self._feeds[camera_id] = feed
             feed.start()

@@ -19,8 +19,8 @@ from cuewatch_core.v1.cameras_pb2 import CameraConfig
 from cuewatch_core.v1.incidents_pb2 import Evidence, Incident
 from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_services.ingest.evidence import EvidenceService
-from cuewatch_services.ingest.recording import Recording, open_recording
-from cuewatch_services.ingest.tape import Tape
+from cuewatch_services.ingest.media_file import MediaFile, open_media_file
+from cuewatch_services.ingest.packet_buffer import PacketBuffer
 from cuewatch_services.pipeline.findings import Findings
 from cuewatch_services.pipeline.live import LivePipeline
 from cuewatch_services.pipeline.outputs import open_output
@@ -82,17 +82,17 @@ class _Run:
         self.listeners: list[Callable[[Message], None]] = [self.findings.hear]
 
     def read_file(self, source: str, evidence_dir: Path | None) -> None:
-        with open_recording(source) as recording:
+        with open_media_file(source) as recording:
             rules, start_s = self._rules_and_start(recording)
-            config, tape = camera_config(_CAMERA_ID, rules), Tape() if evidence_dir else None
+            config, buffer = camera_config(_CAMERA_ID, rules), PacketBuffer() if evidence_dir else None
             services = [build_service(name, self._settings, self._networks) for name in SERVICE_NAMES[1:]]
-            if evidence_dir and tape:
+            if evidence_dir and buffer:
                 services.append(evidence := EvidenceService(evidence_dir))
-                evidence.attach(_CAMERA_ID, tape)
+                evidence.attach(_CAMERA_ID, buffer)
             bus = LocalBus(services, self._hear)
             total_s = min(filter(None, (recording.stated_duration_s, self._duration_s)), default=None)
             frames = recording.frames(
-                _CAMERA_ID, self._settings.ingest, start_s=start_s, tape=tape, rotate=rules.rotate
+                _CAMERA_ID, self._settings.ingest, start_s=start_s, buffer=buffer, rotate=rules.rotate
             )
             # Decoding and detection are half the work, so they get a core of their own.
             with prefetched(self._detected(config, self._until_over(frames, start_s)), _FRAMES_AHEAD) as detected:
@@ -147,7 +147,7 @@ class _Run:
     def _is_over(self, done_s: float) -> bool:
         return self._stop.is_set() or (self._duration_s is not None and done_s >= self._duration_s)
 
-    def _rules_and_start(self, recording: Recording) -> tuple[Rules, float]:
+    def _rules_and_start(self, recording: MediaFile) -> tuple[Rules, float]:
         rules = self._settings.defaults
         if not rules.has_hours:
             return rules, 0.0

@@ -9,7 +9,7 @@ from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.pictures import size_of, to_pixels
 from cuewatch_services.pose_fusion.crops import square_around
 from cuewatch_services.pose_fusion.landmarks import body_square, read_poses
-from cuewatch_services.pose_fusion.turns import Turns
+from cuewatch_services.pose_fusion.round_robin import RoundRobin
 
 _CROP_SIDE = 128
 TRUNK_NETWORK = NetworkSpec(
@@ -37,10 +37,10 @@ class Body:
 class BodySampler:
     def __init__(self, networks: Networks, persons_per_s: float) -> None:
         self._networks = networks
-        self._turns = Turns(persons_per_s, _MIN_LENGTH_PX)
+        self._round_robin = RoundRobin(persons_per_s, _MIN_LENGTH_PX)
 
     def sample(self, regions: Regions) -> list[Body]:
-        rgb, persons = regions.frame.rgb, self._turns.take(regions)
+        rgb, persons = regions.frame.rgb, self._round_robin.take(regions)
         if rgb is None or not len(persons):
             return []
         boxes_px = to_pixels(persons.xyxy, rgb)

@@ -10,7 +10,7 @@ from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.pictures import size_of, to_pixels
 from cuewatch_core.v1.cues_pb2 import Cue, Sighting
 from cuewatch_services.pose_fusion.crops import Square, square_around
-from cuewatch_services.pose_fusion.turns import Turns
+from cuewatch_services.pose_fusion.round_robin import RoundRobin
 
 FACE_NETWORK = NetworkSpec(
     "mediapipe_model",
@@ -52,12 +52,12 @@ def find_faces(networks: Networks, rgb: np.ndarray, squares: list[Square]) -> li
 class FaceReader:
     def __init__(self, networks: Networks) -> None:
         self._networks = networks
-        self._turns = Turns(_PERSONS_PER_S, _MIN_LENGTH_PX)
+        self._round_robin = RoundRobin(_PERSONS_PER_S, _MIN_LENGTH_PX)
         self._scores: dict[int, float] = {}
         self.fresh: list[Sighting] = []
 
     def observe(self, regions: Regions) -> None:
-        rgb, persons, in_view = regions.frame.rgb, self._turns.take(regions), regions.tracks.track_ids.tolist()
+        rgb, persons, in_view = regions.frame.rgb, self._round_robin.take(regions), regions.tracks.track_ids.tolist()
         self._scores = {track_id: score for track_id, score in self._scores.items() if track_id in in_view}
         self.fresh = []
         if rgb is not None and len(persons):

@@ -13,7 +13,7 @@ from cuewatch_core.rate import at_full_rate
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.scene.crash_model import Confirmation, CrashModel, load_crash_model
 from cuewatch_services.scene.paths import path_features
-from cuewatch_services.scene.sites import PICTURES, Site, SiteFinder
+from cuewatch_services.scene.proposals import PICTURES, Proposal, ProposalFinder
 
 WEIGHTS_FILE = "crash.npz"
 LOOK_SIDE = 160
@@ -23,42 +23,44 @@ LOOKS = NetworkSpec(
 )
 
 
-def look_features(site: Site, networks: Networks) -> np.ndarray:
-    stack = grey_stack(site.crops(LOOK_LENGTHS, LOOK_SIDE), PICTURES - 2)
+def look_features(proposal: Proposal, networks: Networks) -> np.ndarray:
+    stack = grey_stack(proposal.crops(LOOK_LENGTHS, LOOK_SIDE), PICTURES - 2)
     return networks.load(LOOKS)(stack[None])[0][0]
 
 
-def described(sites: list[Site]) -> list[tuple[Site, np.ndarray]]:
-    """The sites where something moves, with their path features."""
-    return [(site, features) for site in sites if (features := path_features(site)) is not None]
+def described(proposals: list[Proposal]) -> list[tuple[Proposal, np.ndarray]]:
+    """The proposals where something moves, with their path features."""
+    return [(proposal, features) for proposal in proposals if (features := path_features(proposal)) is not None]
 
 
-def place_of(site: Site) -> np.ndarray:
-    return np.append(site.centre_xy, site.length_px)
+def place_of(proposal: Proposal) -> np.ndarray:
+    return np.append(proposal.centre_xy, proposal.length_px)
 
 
 class CrashReader:
     def __init__(self, model: CrashModel, networks: Networks) -> None:
         self._model = model
         self._networks = networks
-        self._finder = SiteFinder()
+        self._finder = ProposalFinder()
         self._confirmation = Confirmation()
         self._cue = nothing("crash")
 
     def observe(self, regions: Regions) -> None:
-        sites = described(self._finder.add(regions))
-        self._cue = self._judge(regions.frame.time_s, sites) if sites else nothing("crash")
+        proposals = described(self._finder.add(regions))
+        self._cue = self._judge(regions.frame.time_s, proposals) if proposals else nothing("crash")
 
     def cues(self) -> list[Cue]:
         return [self._cue]
 
-    def _judge(self, time_s: float, sites: list[tuple[Site, np.ndarray]]) -> Cue:
-        logits = [self._model.logit(paths, partial(look_features, site, self._networks)) for site, paths in sites]
+    def _judge(self, time_s: float, proposals: list[tuple[Proposal, np.ndarray]]) -> Cue:
+        logits = [
+            self._model.logit(paths, partial(look_features, proposal, self._networks)) for proposal, paths in proposals
+        ]
         evidence = self._confirmation.evidence(
-            time_s, np.array([place_of(site) for site, _ in sites]), np.array(logits)
+            time_s, np.array([place_of(proposal) for proposal, _ in proposals]), np.array(logits)
         )
         chances = [self._model.chance(value) for value in evidence]
-        boxes = [site.vehicle.objects for site, _ in sites]
+        boxes = [proposal.vehicle.objects for proposal, _ in proposals]
         # A bystander borrows evidence from the crash beside it, so it is shown only for its own.
         sightings = [
             sighting(str(box.labels[0]), chance, box.xyxy[0], box.track_ids[0])

@@ -1,4 +1,4 @@
-"""Turns sites into the chance of a crash: two linear heads for each site, then agreement over time."""
+"""Turns proposals into the chance of a crash: two linear heads for each proposal, then agreement over time."""
 
 from collections import deque
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from cuewatch_core.networks.weights import read_once
 _ORDINARY = -2.0
 _STEPS = 3
 # A step in which nothing was seen counts as this logit, and none counts for less: a wreck soon lies still.
-NO_EVIDENCE = -1.5
+NO_LOGIT = -1.5
 _LENGTHS_PER_STEP = 0.65
 
 
@@ -54,8 +54,8 @@ class Confirmation:
         self._earlier: deque[tuple[float, np.ndarray, np.ndarray]] = deque(maxlen=_STEPS - 1)
 
     def evidence(self, time_s: float, places: np.ndarray, logits: np.ndarray) -> np.ndarray:
-        """Each site's mean with the best near it in the steps before. `places` (n, 3) has x, y and length."""
-        total = own = np.logaddexp(logits, NO_EVIDENCE) - NO_EVIDENCE
+        """Each proposal's mean with the best near it in the steps before. `places` (n, 3) has x, y and length."""
+        total = own = np.logaddexp(logits, NO_LOGIT) - NO_LOGIT
         for earlier_s, earlier_places, earlier in self._earlier:
             steps_ago = (time_s - earlier_s) / STEP_S
             reach = _LENGTHS_PER_STEP * (1 + steps_ago) * np.maximum(places[:, None, 2], earlier_places[:, 2])
@@ -63,4 +63,4 @@ class Confirmation:
             if steps_ago < _STEPS:
                 total = total + (near * earlier).max(axis=1)
         self._earlier.append((time_s, places, own))
-        return NO_EVIDENCE + total / _STEPS
+        return NO_LOGIT + total / _STEPS

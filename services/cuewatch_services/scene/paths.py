@@ -5,7 +5,7 @@ import numpy as np
 
 from cuewatch_core.objects import areas, intersections
 from cuewatch_core.pictures import size_of
-from cuewatch_services.scene.sites import PICTURES, Site
+from cuewatch_services.scene.proposals import PICTURES, Proposal
 
 # Crops are scaled so that every vehicle is this many pixels long. The pixel figures below are on that scale.
 _LENGTH = 48
@@ -20,26 +20,26 @@ _USUAL_INTERVAL_S = 2 / 15
 _SHARP_LENGTH_PX = 64
 
 
-def path_features(site: Site) -> np.ndarray | None:
+def path_features(proposal: Proposal) -> np.ndarray | None:
     """None if next to nothing on the vehicle moves."""
-    points, errors = follow_points(site.crops(_SIDE / _LENGTH, _SIDE))
-    on_vehicle = _on_vehicle(points, site)
+    points, errors = follow_points(proposal.crops(_SIDE / _LENGTH, _SIDE))
+    on_vehicle = _on_vehicle(points, proposal)
     if on_vehicle.sum() < _MIN_POINTS:
         return None
     points, errors = points[on_vehicle], errors[on_vehicle]
     worst = errors.max(axis=1)
     trusted = points[worst <= np.quantile(worst, _TRUSTED_SHARE)]
-    steps = np.diff(trusted, axis=1) * (_USUAL_INTERVAL_S / np.diff(site.burst.times_s))[:, None]
-    box = site.vehicle.objects
+    steps = np.diff(trusted, axis=1) * (_USUAL_INTERVAL_S / np.diff(proposal.burst.times_s))[:, None]
+    box = proposal.vehicle.objects
     circumstances = [
         np.log(errors.mean() + 0.1),
         np.log(len(points)),
-        site.changed_share,
-        site.vehicle.is_moving[0],
-        min(1.0, intersections(box.xyxy, site.burst.persons.xyxy).sum() / areas(box.xyxy)[0]),
-        site.camera_speed,
+        proposal.changed_share,
+        proposal.vehicle.is_moving[0],
+        min(1.0, intersections(box.xyxy, proposal.burst.persons.xyxy).sum() / areas(box.xyxy)[0]),
+        proposal.camera_speed,
         box.labels[0] == "motorcycle",
-        np.log(min(site.length_px, _SHARP_LENGTH_PX)),
+        np.log(min(proposal.length_px, _SHARP_LENGTH_PX)),
     ]
     figures = [*describe_steps(steps).values(), *_deformation(trusted[:, PICTURES // 2], steps), *circumstances]
     return np.array(figures, np.float32)
@@ -64,13 +64,13 @@ def follow_points(crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return points.swapaxes(0, 1) - _SIDE // 2, errors.T
 
 
-def _on_vehicle(points: np.ndarray, site: Site) -> np.ndarray:
+def _on_vehicle(points: np.ndarray, proposal: Proposal) -> np.ndarray:
     """Not past the picture's edge, and not on someone who walks in front. A rider is part of a motorcycle."""
-    places = (site.centre_xy + points * site.length_px / _LENGTH) / size_of(site.burst.greys[-1])
+    places = (proposal.centre_xy + points * proposal.length_px / _LENGTH) / size_of(proposal.burst.greys[-1])
     inside = ((places > 0) & (places < 1)).all(axis=(1, 2))
-    if site.vehicle.objects.labels[0] == "motorcycle":
+    if proposal.vehicle.objects.labels[0] == "motorcycle":
         return inside
-    last, persons = places[:, -1, None], site.burst.persons.xyxy
+    last, persons = places[:, -1, None], proposal.burst.persons.xyxy
     return inside & ~((last > persons[:, :2]) & (last < persons[:, 2:])).all(axis=2).any(axis=1)
 
 

@@ -10,7 +10,7 @@ from cuewatch_core.linear import LinearHead
 from cuewatch_services.behaviour.confirmation import Confirmation
 from cuewatch_services.behaviour.features import Describer, Description
 from cuewatch_services.behaviour.second_look import look_features
-from cuewatch_services.behaviour.violence_model import ViolenceJudge, ViolenceModel, spot_to_look_at
+from cuewatch_services.behaviour.violence_model import ViolenceJudge, ViolenceModel, tube_to_look_at
 from cuewatch_services.behaviour.windows import WINDOW_S, Window, WindowCutter
 from cuewatch_training.datasets.manifest import Example
 from cuewatch_training.recipes import Job
@@ -27,7 +27,7 @@ class Clip:
     """Windows, and the times of steps, in the order in which the service meets them."""
     mirrored: list[Description]
     looks: dict[tuple[float, int], np.ndarray] = field(default_factory=dict)
-    """Second looks, by the window's time and the spot's row."""
+    """Second looks, by the window's time and the tube's row."""
 
     @property
     def windows(self) -> list[Description]:
@@ -75,7 +75,7 @@ def describe_clip(example: Example, job: Job) -> Clip:
 
 def add_looks(clip: Clip, movement: LinearHead, job: Job) -> None:
     """Those that this head asks for. The video is read again, since all its pictures would not fit in memory."""
-    rows = ((one, spot_to_look_at(movement.logits(one.features))) for one in clip.windows)
+    rows = ((one, tube_to_look_at(movement.logits(one.features))) for one in clip.windows)
     wanted = {one.time_s: (one, row) for one, row in rows if row is not None and (one.time_s, row) not in clip.looks}
     windows = filter(None, map(WindowCutter().add, regions_of(clip.example.path, job)))
     while wanted:

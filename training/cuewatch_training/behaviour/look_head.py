@@ -1,4 +1,4 @@
-"""Trains the head of the second look, on the spots that held-out heads of movement asked about."""
+"""Trains the head of the second look, on the tubes that held-out heads of movement asked about."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from cuewatch_core.linear import LinearHead
 from cuewatch_services.behaviour.features import MEASURED_FEATURES
 from cuewatch_training.behaviour.clips import Clip
-from cuewatch_training.behaviour.spot_head import clip_weights
+from cuewatch_training.behaviour.tube_head import clip_weights
 from cuewatch_training.linear import fit_head
 
 _STRENGTH = 0.01

@@ -13,7 +13,7 @@ from cuewatch_services.behaviour.violence_model import ViolenceModel
 from cuewatch_training.behaviour.clips import Clip
 from cuewatch_training.behaviour.labels import anomaly_truth, violence_truth
 from cuewatch_training.behaviour.look_head import fit_look_head
-from cuewatch_training.behaviour.spot_head import fit_spot_head
+from cuewatch_training.behaviour.tube_head import fit_tube_head
 from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.linear import fit_calibration
 from cuewatch_training.metrics import FOLDS, fold_of, threshold_at
@@ -51,8 +51,8 @@ class _Folds:
         if min(len(set(self.of_clip[kind & moving])) for kind in (self.truth, self.normal)) < 2:
             raise InputError("training needs moving footage of the event and of `normal`, each from several groups")
 
-    def spot_heads(self) -> list[LinearHead]:
-        return [fit_spot_head(list(compress(self.clips, rows)), self.truth[rows]) for rows in self.training_rows]
+    def tube_heads(self) -> list[LinearHead]:
+        return [fit_tube_head(list(compress(self.clips, rows)), self.truth[rows]) for rows in self.training_rows]
 
     def calibrations(self, models: Sequence[LinearHead | ViolenceModel]) -> list[tuple[float, float]]:
         peaks = np.array([max(_NOTHING_LOGIT, *(logit for _, logit in steps)) for steps in self._logits(models)])
@@ -68,7 +68,7 @@ class _Folds:
 def validate_anomaly(clips: Sequence[Clip], seed: int) -> Validated:
     """It gets no threshold, and only adds context."""
     folds = _Folds(clips, anomaly_truth, seed)
-    raw = folds.spot_heads()
+    raw = folds.tube_heads()
     pairs = zip(raw, folds.calibrations(raw), strict=True)
     heads = [LinearHead(head.weights * slope, head.bias * slope + offset) for head, (slope, offset) in pairs]
     return Validated(heads[-1], folds.series(heads), [0.0] * FOLDS)
@@ -77,7 +77,7 @@ def validate_anomaly(clips: Sequence[Clip], seed: int) -> Validated:
 def validate_violence(clips: Sequence[Clip], seed: int, add_looks: Callable[[list[LinearHead]], None]) -> Validated:
     """`add_looks` is given a head of movement for each clip, and adds the second looks that it asks for."""
     folds = _Folds(clips, violence_truth, seed)
-    movements = folds.spot_heads()
+    movements = folds.tube_heads()
     held_out = [movements[fold] for fold in folds.of_clip]
     add_looks(held_out)
     raw = []

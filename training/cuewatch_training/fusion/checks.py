@@ -9,8 +9,8 @@ from cuewatch_core.cues import HIGH_RISK, scored
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.discriminator.band import Fusion, risk_of
-from cuewatch_services.discriminator.evidence import ROW, STRENGTH, evidence_of
-from cuewatch_training.fusion.policy import made_up_evidence
+from cuewatch_services.discriminator.features import ROW, STRENGTH, features_of
+from cuewatch_training.fusion.policy import made_up_features
 from cuewatch_training.fusion.rows import Timeline
 from cuewatch_training.metrics import auc, held_out_alarms
 from cuewatch_training.risk.figures import auc_with_interval
@@ -26,14 +26,14 @@ class Trial:
         self._by_fold = by_fold
         self._truth = np.array([one.is_dangerous for one in timelines])
         self._folds = np.array([one.clip.fold for one in timelines])
-        self._evidence = [one.evidence for one in timelines]
+        self._features = [one.features for one in timelines]
 
     def peak_risks(self) -> np.ndarray:
-        return self._peaks(self._evidence)
+        return self._peaks(self._features)
 
     def figures(self, seed: int) -> dict[str, Any]:
         """In the band, as the product runs it, and free of the band with a threshold of its own."""
-        peaks, free = self._peaks(self._evidence), self._peaks(self._evidence, banded=False)
+        peaks, free = self._peaks(self._features), self._peaks(self._features, banded=False)
         return auc_with_interval(self._truth, peaks, [one.clip.example.group for one in self._timelines]) | {
             "alarms": self._shares(peaks >= HIGH_RISK),
             "free_auc": auc(self._truth, free),
@@ -43,27 +43,27 @@ class Trial:
 
     def disturbed(self, rules: Rules, seed: int) -> dict[str, dict[str, float]]:
         random = np.random.default_rng(seed)
-        noisy = [np.array([evidence_of(_noisy(cues, random), rules) for cues in one.steps]) for one in self._timelines]
+        noisy = [np.array([features_of(_noisy(cues, random), rules) for cues in one.steps]) for one in self._timelines]
         cases = {
             f"noise of {_NOISE} on every score": noisy,
-            f"each cue up to {_SLIP_STEPS} steps out": [_slipped(evidence, random) for evidence in self._evidence],
+            f"each cue up to {_SLIP_STEPS} steps out": [_slipped(features, random) for features in self._features],
         }
         for name, row in ROW.items():
-            if any(evidence[:, row].any() for evidence in self._evidence):
+            if any(features[:, row].any() for features in self._features):
                 kept = (np.arange(len(ROW)) != row)[:, None]
-                cases[f"{name} missing"] = [evidence * kept for evidence in self._evidence]
-        plain, peaks = self._peaks(self._evidence), {name: self._peaks(case) for name, case in cases.items()}
+                cases[f"{name} missing"] = [features * kept for features in self._features]
+        plain, peaks = self._peaks(self._features), {name: self._peaks(case) for name, case in cases.items()}
         return {
             name: {"auc": auc(self._truth, peak), "mean_change": float(np.abs(peak - plain).mean())}
             for name, peak in peaks.items()
         }
 
-    def _peaks(self, evidence: Sequence[np.ndarray], *, banded: bool = True) -> np.ndarray:
+    def _peaks(self, features: Sequence[np.ndarray], *, banded: bool = True) -> np.ndarray:
         models = (self._by_fold[fold] for fold in self._folds)
         return np.array(
             [
                 (risk_of(steps, model) if banded else model(steps[..., :STRENGTH])).max()
-                for steps, model in zip(evidence, models, strict=True)
+                for steps, model in zip(features, models, strict=True)
             ]
         )
 
@@ -72,7 +72,7 @@ class Trial:
 
     def _share_of_falls(self, random: np.random.Generator) -> float:
         """How often raising one cue of a made-up scene lowers the score."""
-        tokens = made_up_evidence(500, random)[..., :STRENGTH]
+        tokens = made_up_features(500, random)[..., :STRENGTH]
         raised, places = tokens.copy(), (np.arange(len(tokens)), random.integers(len(ROW), size=len(tokens)))
         raised[places] += 0.3 * (1 - raised[places])
         return float(np.mean([model(raised) < model(tokens) - 1e-5 for model in self._by_fold.values()]))
@@ -81,11 +81,11 @@ class Trial:
 def _noisy(cues: Mapping[str, Cue], random: np.random.Generator) -> dict[str, Cue]:
     scores = np.clip([cue.score for cue in cues.values()] + random.normal(0, _NOISE, len(cues)), 0, 1)
     return {
-        name: scored(cue.name, score, threshold=cue.model_threshold or cue.threshold, sightings=cue.sightings)  # type: ignore[arg-type]
+        name: scored(cue.name, score, threshold=cue.model_threshold or cue.threshold, sightings=cue.sightings)
         for (name, cue), score in zip(cues.items(), scores, strict=True)
     }
 
 
-def _slipped(evidence: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    steps = np.arange(len(evidence))[:, None] + random.integers(-_SLIP_STEPS, _SLIP_STEPS + 1, len(ROW))
-    return evidence[steps.clip(0, len(evidence) - 1), np.arange(len(ROW))]
+def _slipped(features: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    steps = np.arange(len(features))[:, None] + random.integers(-_SLIP_STEPS, _SLIP_STEPS + 1, len(ROW))
+    return features[steps.clip(0, len(features) - 1), np.arange(len(ROW))]

@@ -1,4 +1,4 @@
-"""FAD as it ships, which cannot fall when evidence rises, and as the paper has it."""
+"""FAD as it ships, which cannot fall when a token rises, and as the paper has it."""
 
 import numpy as np
 import torch

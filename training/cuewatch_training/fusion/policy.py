@@ -9,7 +9,7 @@ import numpy as np
 from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.cues import scored
 from cuewatch_core.settings import Rules
-from cuewatch_services.discriminator.evidence import ROW, STRENGTH, VALUE, evidence_of
+from cuewatch_services.discriminator.features import ROW, STRENGTH, VALUE, features_of
 from cuewatch_services.discriminator.noisy_or import noisy_or
 from cuewatch_training.risk.clips import DANGER_LABELS
 
@@ -21,7 +21,7 @@ _WORSE_TOGETHER = (
 _PAIR_CHANCE = 0.5
 
 
-def made_up_evidence(count: int, random: np.random.Generator) -> np.ndarray:
+def made_up_features(count: int, random: np.random.Generator) -> np.ndarray:
     """(count, cue names, 3): scenes with a few cues each, most of them faint."""
     scenes, rules = [], Rules()
     for _ in range(count):
@@ -31,12 +31,12 @@ def made_up_evidence(count: int, random: np.random.Generator) -> np.ndarray:
         for cue in cues:
             for _ in range(random.geometric(0.3) if cue.name in ("person", "vehicle") else 0):
                 cue.sightings.add()
-        scenes.append(evidence_of({cue.name: cue for cue in cues}, rules))
+        scenes.append(features_of({cue.name: cue for cue in cues}, rules))
     return np.array(scenes)
 
 
-def policy_targets(evidence: np.ndarray) -> np.ndarray:
-    values, calm = evidence[..., VALUE], 1 - noisy_or(evidence[..., :STRENGTH])
+def policy_targets(features: np.ndarray) -> np.ndarray:
+    values, calm = features[..., VALUE], 1 - noisy_or(features[..., :STRENGTH])
     for first, second in _WORSE_TOGETHER:
         calm = calm * (1 - _PAIR_CHANCE * values[:, ROW[first]] * values[:, ROW[second]])
     return 1 - calm

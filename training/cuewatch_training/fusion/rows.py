@@ -9,10 +9,10 @@ from cuewatch_core.errors import InputError
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.discriminator.band import risk_of
-from cuewatch_services.discriminator.evidence import STRENGTH, evidence_of
+from cuewatch_services.discriminator.features import STRENGTH, features_of
 from cuewatch_services.discriminator.noisy_or import noisy_or
 from cuewatch_training.datasets.labels import NORMAL
-from cuewatch_training.fusion.policy import made_up_evidence, policy_targets
+from cuewatch_training.fusion.policy import made_up_features, policy_targets
 from cuewatch_training.risk.clips import DANGER_LABELS, Clip, Footage
 from cuewatch_training.risk.playback import Playback, judge
 
@@ -27,7 +27,7 @@ _NORMAL_WEIGHT = 2.0
 class Timeline:
     clip: Clip
     steps: list[dict[str, Cue]]
-    evidence: np.ndarray
+    features: np.ndarray
     """(steps, cue names, 3)."""
 
     @property
@@ -48,7 +48,7 @@ def timelines_of(footage: Footage, networks: Networks) -> list[Timeline]:
     for clip in footage.clips:
         if clip.is_judged and (risks := Playback.of(judge(clip.reports, footage.rules, networks, noisy_or)).risks):
             steps = [{cue.name: cue for cue in message.cues} for message in risks]
-            timelines.append(Timeline(clip, steps, np.array([evidence_of(cues, footage.rules) for cues in steps])))
+            timelines.append(Timeline(clip, steps, np.array([features_of(cues, footage.rules) for cues in steps])))
     for is_dangerous in (True, False):
         if len({one.clip.fold for one in timelines if one.is_dangerous == is_dangerous}) < 2:
             labels = " or ".join(DANGER_LABELS) if is_dangerous else NORMAL
@@ -58,18 +58,18 @@ def timelines_of(footage: Footage, networks: Networks) -> list[Timeline]:
 
 def rows_of(timelines: Sequence[Timeline], seed: int) -> Rows:
     """A dangerous clip gives its worst step; a normal one, the worst of every few seconds."""
-    evidence, targets, weights = [], [], []
+    features, targets, weights = [], [], []
     for timeline in timelines:
-        risks = risk_of(timeline.evidence, noisy_or)
+        risks = risk_of(timeline.features, noisy_or)
         stretches = 1 if timeline.is_dangerous else max(len(risks) // _STRETCH_STEPS, 1)
         for steps in np.array_split(np.arange(len(risks)), stretches):
-            evidence.append(timeline.evidence[steps[risks[steps].argmax()]])
+            features.append(timeline.features[steps[risks[steps].argmax()]])
             targets.append(float(timeline.is_dangerous))
             weights.append((1 if timeline.is_dangerous else _NORMAL_WEIGHT) / stretches**0.5)
-    made_up = made_up_evidence(_POLICY_SCENES, np.random.default_rng(seed))
+    made_up = made_up_features(_POLICY_SCENES, np.random.default_rng(seed))
     footage_weights = (1 - _POLICY_SHARE) * np.array(weights) / sum(weights)
     return Rows(
-        np.concatenate([evidence, made_up])[..., :STRENGTH],
+        np.concatenate([features, made_up])[..., :STRENGTH],
         np.concatenate([targets, policy_targets(made_up)]),
         np.concatenate([footage_weights, np.full(len(made_up), _POLICY_SHARE / len(made_up))]),
     )

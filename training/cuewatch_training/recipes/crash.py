@@ -30,7 +30,7 @@ _RIVALS = {
 
 def train(job: Job) -> list[Candidate]:
     clips = _clips(job, rivals=False)
-    evidence = crash_fit.held_out_evidence(clips, crash_fit.default_scorer, job.seed)
+    evidence = crash_fit.held_out_logits(clips, crash_fit.default_scorer, job.seed)
     peaks, truth = crash_fit.peaks_of(evidence), np.array([clip.is_crash for clip in clips])
     looked_at = np.array([bool(clip.steps) for clip in clips])
     slope, offset = fit_calibration(peaks[looked_at], truth[looked_at])
@@ -54,7 +54,7 @@ def train(job: Job) -> list[Candidate]:
 
 def _answers(clips: list[Clip], weights: Path) -> Answers:
     model = load_crash_model(weights)
-    evidence = (crash_fit.evidence_in(clip, crash_fit.scorer_of(model)) for clip in clips)
+    evidence = (crash_fit.logits_in(clip, crash_fit.scorer_of(model)) for clip in clips)
     return Answers(np.array([max(map(model.chance, steps.values()), default=0) for steps in evidence]), model.threshold)
 
 
@@ -63,7 +63,7 @@ def evaluate(job: Job) -> None:
     fits = {name: partial(crash_fit.single_scorer, kind) for name, kind in _RIVALS.items()}
     table = {}
     for name, fit in {**fits, "default": partial(crash_fit.default_scorer)}.items():
-        table[name] = _figures(clips, crash_fit.peaks_of(crash_fit.held_out_evidence(clips, fit, job.seed)), job.seed)
+        table[name] = _figures(clips, crash_fit.peaks_of(crash_fit.held_out_logits(clips, fit, job.seed)), job.seed)
         print(f"{name}: {json.dumps(table[name])}")
     (job.out / "crash.json").write_text(json.dumps(table, indent=2), encoding="utf-8")
 

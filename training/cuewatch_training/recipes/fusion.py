@@ -10,11 +10,10 @@ import numpy as np
 
 from cuewatch_core.cues import HIGH_RISK
 from cuewatch_services.discriminator.band import Fusion
-from cuewatch_services.discriminator.evidence import margin_of
 from cuewatch_services.discriminator.fad import fad
-from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, read_weights
+from cuewatch_services.discriminator.features import margin_of
+from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, MARGINS, read_weights
 from cuewatch_services.discriminator.noisy_or import noisy_or
-from cuewatch_training.calibration.budget import MARGINS
 from cuewatch_training.comparison import Answers, Candidate, Cases
 from cuewatch_training.fusion.checks import Trial
 from cuewatch_training.fusion.fitting import fit_fad, fit_paper_fad, fit_xgboost

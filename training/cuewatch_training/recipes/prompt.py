@@ -6,7 +6,7 @@ import numpy as np
 
 from cuewatch_core.errors import InputError
 from cuewatch_services.detector.prompts import THRESHOLD, PromptFinder
-from cuewatch_services.ingest.recording import open_recording
+from cuewatch_services.ingest.media_file import open_media_file
 from cuewatch_training.metrics import figures_of, threshold_at
 from cuewatch_training.recipes import Job
 from cuewatch_training.replay import CAMERA_ID
@@ -26,7 +26,7 @@ def evaluate(job: Job) -> None:
     finder = PromptFinder([f"{'an' if name[0] in 'aeiou' else 'a'} {name}" for name in names.values()], job.networks)
     rows = []
     for path in files.values():
-        with open_recording(str(path)) as recording:
+        with open_media_file(str(path)) as recording:
             rgb = next(recording.frames(CAMERA_ID, job.settings.ingest)).rgb
         assert rgb is not None
         rows.append(finder.find(rgb)[0].max(axis=0))

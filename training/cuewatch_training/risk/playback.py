@@ -17,7 +17,7 @@ from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_core.watching import watched_between
 from cuewatch_services.discriminator.band import Fusion
 from cuewatch_services.discriminator.service import DiscriminatorService
-from cuewatch_services.ingest.recording import open_recording
+from cuewatch_services.ingest.media_file import open_media_file
 from cuewatch_services.pipeline.inputs import sources_in
 from cuewatch_services.pipeline.wiring import analysis_services, camera_config
 from cuewatch_training.replay import CAMERA_ID
@@ -39,7 +39,7 @@ def record(path: Path, rules: Rules, settings: Settings, networks: Networks) -> 
     services = [one for one in analysis_services(settings, networks) if not isinstance(one, DiscriminatorService)]
     bus = LocalBus(services, heard.append)
     bus.publish(camera_config(CAMERA_ID, rules))
-    with open_recording(str(path)) as recording:
+    with open_media_file(str(path)) as recording:
         for frame in recording.frames(CAMERA_ID, settings.ingest, rotate=rules.rotate):
             heard.clear()
             bus.publish(frame)

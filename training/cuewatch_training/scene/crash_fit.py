@@ -6,17 +6,17 @@ from functools import partial
 import numpy as np
 
 from cuewatch_core.linear import LinearHead
-from cuewatch_services.scene.crash_model import NO_EVIDENCE, Confirmation, CrashModel
+from cuewatch_services.scene.crash_model import NO_LOGIT, Confirmation, CrashModel
 from cuewatch_training.linear import fit_head
 from cuewatch_training.metrics import FOLDS, fold_of, threshold_at
-from cuewatch_training.scene.crash_clips import Clip, Step
+from cuewatch_training.scene.crash_clips import Clip, DescribedProposals
 
-Scorer = Callable[[Step], np.ndarray]
-"""The logit of each site."""
-Evidence = dict[float, float]
-"""By time, for the steps of one clip that have sites."""
+Scorer = Callable[[DescribedProposals], np.ndarray]
+"""The logit of each proposal."""
+Logits = dict[float, float]
+"""By time, for the steps of one clip that have proposals."""
 _STRENGTHS = {"paths": 0.2, "boxes": 0.2, "looks": 0.001, "differences": 0.001}
-_MAX_SITES_PER_CLIP = 20
+_MAX_PROPOSALS_PER_CLIP = 20
 # Ordinary traffic from the sources that the crashes came from, against all else. Without it, "a road" would do.
 _SAME_SOURCE_WEIGHT = 1.5
 _CRASH_WEIGHT = 0.5
@@ -32,7 +32,7 @@ def fit_kind(clips: Sequence[Clip], kind: str) -> LinearHead:
     owners = [clip for (clip, _), rows in zip(steps, chosen, strict=True) for _ in rows]
     truth = np.array([clip.is_crash for clip in owners])
     _, clip_numbers, sizes = np.unique([id(clip) for clip in owners], return_inverse=True, return_counts=True)
-    weights = np.minimum(1, _MAX_SITES_PER_CLIP / sizes[clip_numbers])
+    weights = np.minimum(1, _MAX_PROPOSALS_PER_CLIP / sizes[clip_numbers])
     alike = ~truth & np.array([clip.example.source in sources for clip in owners])
     if alike.any() and (others := weights[~truth & ~alike].sum()):
         weights[alike] *= _SAME_SOURCE_WEIGHT * others / weights[alike].sum()
@@ -56,9 +56,9 @@ def default_scorer(clips: Sequence[Clip]) -> Scorer:
 
 
 def scorer_of(model: CrashModel) -> Scorer:
-    def logits(step: Step) -> np.ndarray:
-        sites = zip(step.features["paths"], step.features["looks"], strict=True)
-        return np.array([model.logit(paths, partial(np.asarray, looks)) for paths, looks in sites])
+    def logits(step: DescribedProposals) -> np.ndarray:
+        proposals = zip(step.features["paths"], step.features["looks"], strict=True)
+        return np.array([model.logit(paths, partial(np.asarray, looks)) for paths, looks in proposals])
 
     return logits
 
@@ -68,19 +68,19 @@ def single_scorer(kind: str, clips: Sequence[Clip]) -> Scorer:
     return lambda step: head.logits(step.features[kind])
 
 
-def held_out_evidence(clips: Sequence[Clip], fit: Callable[[Sequence[Clip]], Scorer], seed: int) -> list[Evidence]:
+def held_out_logits(clips: Sequence[Clip], fit: Callable[[Sequence[Clip]], Scorer], seed: int) -> list[Logits]:
     folds = [fold_of(clip.example.group, seed) for clip in clips]
     scorers = [fit([clip for clip, own in zip(clips, folds, strict=True) if own != fold]) for fold in range(FOLDS)]
-    return [evidence_in(clip, scorers[fold]) for clip, fold in zip(clips, folds, strict=True)]
+    return [logits_in(clip, scorers[fold]) for clip, fold in zip(clips, folds, strict=True)]
 
 
-def evidence_in(clip: Clip, scorer: Scorer) -> Evidence:
+def logits_in(clip: Clip, scorer: Scorer) -> Logits:
     confirm = Confirmation().evidence
     return {step.time_s: float(confirm(step.time_s, step.places, scorer(step)).max()) for step in clip.steps}
 
 
-def peaks_of(evidence: Sequence[Evidence]) -> np.ndarray:
-    return np.array([max(steps.values(), default=NO_EVIDENCE) for steps in evidence])
+def peaks_of(evidence: Sequence[Logits]) -> np.ndarray:
+    return np.array([max(steps.values(), default=NO_LOGIT) for steps in evidence])
 
 
 def alarm_level(ordinary_peaks: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""A trained head: it scores every patch, and names the likeliest spot."""
+"""A trained head: it scores every patch, and names the likeliest detection."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ _BOX_SHARE = 0.4
 
 
 @dataclass(frozen=True)
-class Spot:
+class Detection:
     logit: float
     xyxy: np.ndarray
     """In fractions of the whole picture."""
@@ -41,14 +41,14 @@ class Head:
     def probability(self, logit: float) -> float:
         return float(np.exp(-np.logaddexp(0, -(self.slope * logit + self.intercept))))
 
-    def spot(self, patches: np.ndarray, window: Window) -> Spot:
+    def detect(self, patches: np.ndarray, window: Window) -> Detection:
         rows = patches[..., : len(self.hidden)].astype(np.float32).reshape(-1, len(self.hidden))
         logits = np.maximum(rows @ self.hidden + self.hidden_bias, 0) @ self.output + self.output_bias
         near_best = logits >= min(_BOX_SHARE * logits.max(), logits.max() - 1)
         _, blobs, boxes, _ = cv2.connectedComponentsWithStats(near_best.reshape(patches.shape[:2]).astype(np.uint8))
         x, y, width, height, _ = boxes[blobs.flat[logits.argmax()]] / len(patches)
         xyxy = from_window(np.array([x, y, x + width, y + height]), window)
-        return Spot(float(np.sort(logits)[-TOP_PATCHES:].mean()), xyxy)
+        return Detection(float(np.sort(logits)[-TOP_PATCHES:].mean()), xyxy)
 
 
 @read_once

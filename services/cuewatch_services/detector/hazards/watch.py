@@ -12,7 +12,7 @@ from cuewatch_core.messages import STEP_S, Regions
 from cuewatch_core.objects import Objects
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.detector.hazards.flames import flame_doubt
-from cuewatch_services.detector.hazards.head import Head, Spot
+from cuewatch_services.detector.hazards.head import Detection, Head
 from cuewatch_services.detector.hazards.windows import WHOLE, Window, around_person, closer
 from cuewatch_services.detector.pacing import is_due
 
@@ -66,7 +66,7 @@ class Watch:
         self._looked_s = -math.inf
         self._raised_looks = 0
         self._moved_s = self._woke_s = -math.inf
-        self._spot: Spot | None = None
+        self._detection: Detection | None = None
         self._pictures: deque[np.ndarray | None] = deque([None, None], maxlen=2)
         self.cue: Cue = nothing(name)
 
@@ -79,8 +79,8 @@ class Watch:
         windows = {_THE_PICTURE: WHOLE}
         for track_id, xyxy in zip(persons.track_ids[:_PERSONS_IN_A_STILL], persons.xyxy, strict=False):
             windows[int(track_id)] = around_person(xyxy, rgb)
-        self._suspect, self._spot = self._examine(windows, rgb, look, _CLOSER_IN_A_STILL)
-        self._report(self._spot.logit, self._head.still_threshold)
+        self._suspect, self._detection = self._examine(windows, rgb, look, _CLOSER_IN_A_STILL)
+        self._report(self._detection.logit, self._head.still_threshold)
 
     def read_step(self, regions: Regions, rgb: np.ndarray, look: Look, *, whole_is_due: bool) -> None:
         frame = regions.frame
@@ -93,13 +93,13 @@ class Watch:
         if not windows:
             return
         self._looked_s = frame.time_s
-        target, spot = self._examine(
+        target, detection = self._examine(
             windows, rgb, look, self._search.closer, _UNCARRIED_DOUBT * self._search.is_carried
         )
         # With the motion gate shut, this one picture stands for several seconds.
-        self._logits.extend([spot.logit] * (1 if frame.moving else 2))
-        if spot.logit >= self._search.raised:
-            self._suspect, self._spot = target, spot
+        self._logits.extend([detection.logit] * (1 if frame.moving else 2))
+        if detection.logit >= self._search.raised:
+            self._suspect, self._detection = target, detection
         elif sum(logit >= self._search.raised for logit in self._logits) < 2:
             self._suspect = None
         self._raised_looks = self._raised_looks + 1 if self.is_raised else 0
@@ -143,22 +143,22 @@ class Watch:
 
     def _examine(
         self, windows: dict[int, Window], rgb: np.ndarray, look: Look, gate: float, uncarried: float = 0.0
-    ) -> tuple[int, Spot]:
-        """The likeliest target and its spot. `uncarried` is taken off what only the whole picture shows."""
+    ) -> tuple[int, Detection]:
+        """The likeliest target and its detection. `uncarried` is taken off what only the whole picture shows."""
         doubts = {target: uncarried * (target == _THE_PICTURE) for target in windows}
-        spots = {target: self._head.spot(look(window), window) for target, window in windows.items()}
-        target = max(spots, key=lambda target: spots[target].logit - doubts[target])
-        spot = close = spots[target]
-        if spot.logit - doubts[target] >= gate:
-            window = closer(spot.xyxy, windows[target], rgb)
-            close = self._head.spot(look(window), window)
-        logit = spot.logit + _CLOSER_WEIGHT * (close.logit - spot.logit) - doubts[target]
-        xyxy = (close if close.logit >= self._search.raised else spot).xyxy
-        return target, Spot(logit - self._search.doubt(xyxy, rgb, self._pictures[0]), xyxy)
+        detections = {target: self._head.detect(look(window), window) for target, window in windows.items()}
+        target = max(detections, key=lambda target: detections[target].logit - doubts[target])
+        detection = close = detections[target]
+        if detection.logit - doubts[target] >= gate:
+            window = closer(detection.xyxy, windows[target], rgb)
+            close = self._head.detect(look(window), window)
+        logit = detection.logit + _CLOSER_WEIGHT * (close.logit - detection.logit) - doubts[target]
+        xyxy = (close if close.logit >= self._search.raised else detection).xyxy
+        return target, Detection(logit - self._search.doubt(xyxy, rgb, self._pictures[0]), xyxy)
 
     def _report(self, logit: float, threshold: float) -> None:
         score = self._head.probability(logit)
         sightings = []
-        if self._spot is not None and self._suspect is not None and score >= min(threshold, 0.5):
-            sightings.append(sighting(self._name, score, self._spot.xyxy, max(self._suspect, 0)))
+        if self._detection is not None and self._suspect is not None and score >= min(threshold, 0.5):
+            sightings.append(sighting(self._name, score, self._detection.xyxy, max(self._suspect, 0)))
         self.cue = scored(self._name, score, threshold=threshold, sightings=sightings)

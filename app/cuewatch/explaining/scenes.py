@@ -1,0 +1,32 @@
+"""The scenes that the global report asks the model about."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from cuewatch_core.messages import STEP_S
+from cuewatch_core.networks.store import Networks
+from cuewatch_core.settings import Settings
+from cuewatch_core.v1.risk_pb2 import Risk
+from cuewatch_services.discriminator.features import features_of
+from cuewatch_training.risk.playback import judge, record
+
+MAX_SCENES = 4000
+
+
+def sampled_features(
+    paths: Sequence[Path], settings: Settings, networks: Networks, progress: Callable[[str, float, float | None], None]
+) -> np.ndarray:
+    """A fair sample of the footage's steps, in random order and bounded memory."""
+    rules, random, seen = settings.defaults.without_hours(), np.random.default_rng(0), 0
+    kept: list[np.ndarray] = []
+    for path in paths:
+        for message in judge(record(path, rules, settings, networks), rules, networks):
+            if isinstance(message, Risk) and message.HasField("risk"):
+                seen += 1
+                place = seen - 1 if seen <= MAX_SCENES else random.integers(seen)
+                if place < MAX_SCENES:
+                    kept[place : place + 1] = [features_of({cue.name: cue for cue in message.cues}, rules)]
+                progress(str(path), seen * STEP_S, None)
+    return random.permutation(np.array(kept))

@@ -1,0 +1,108 @@
+"""The gateway's role: store what analysis says, and tell the services which cameras to watch."""
+
+import time
+
+import structlog
+from sqlalchemy import select
+
+from cuewatch_cluster.previews import Previews
+from cuewatch_cluster.reviews import publish_reviews
+from cuewatch_core.cluster import wire
+from cuewatch_core.cluster.member import Member, Waiting
+from cuewatch_core.cluster.reading import read_compacted
+from cuewatch_core.cluster.topics import CAMERAS
+from cuewatch_core.settings import Rules
+from cuewatch_core.settings.cluster import KafkaSettings
+from cuewatch_core.v1.cameras_pb2 import CameraConfig
+from cuewatch_core.v1.internal_pb2 import WatchedCamera
+from cuewatch_gateway.gateway import Gateway
+from cuewatch_gateway.store.database import UNAVAILABLE
+from cuewatch_gateway.store.tables import CameraRow
+from cuewatch_services.pipeline.wiring import camera_config
+
+_LEAD_EVERY_S = 1.0
+log = structlog.get_logger()
+
+
+class WantedCameras:
+    """The gateway's `CameraControl`. It never waits for Kafka: `GatewayRole` publishes what is wanted."""
+
+    def __init__(self, kafka: KafkaSettings) -> None:
+        self.wanted: dict[str, tuple[CameraConfig, str, str | None]] = {}
+        self.picture = Previews(kafka).picture
+
+    def watch(self, camera_id: str, source: str, rules: Rules, site: str, analysis_source: str | None) -> None:
+        self.wanted[camera_id] = camera_config(camera_id, rules, site), source, analysis_source
+
+    def remove(self, camera_id: str) -> None:
+        self.wanted.pop(camera_id, None)
+
+    def failure(self, camera_id: str) -> str | None:
+        """Only ingest knows, and logs it."""
+        return None
+
+    def dropped_frames(self) -> dict[str, int]:
+        """Each service counts its own."""
+        return {}
+
+
+class GatewayRole:
+    """The replica that has partition 0 leads: it alone writes cameras and reviews, so that no two writers disagree."""
+
+    def __init__(self, member: Member, gateway: Gateway, cameras: WantedCameras) -> None:
+        self._member = member
+        self._gateway = gateway
+        self._cameras = cameras
+        self._published: dict[str, tuple[CameraConfig, str | None, str | None]] = {}
+        self._lead_due_s = 0.0
+
+    def assign(self, gained: set[int], lost: set[int]) -> None:
+        if 0 in gained:
+            kafka, unseal = self._member.kafka, self._gateway.vault.unseal
+            table, _ = read_compacted(kafka, CAMERAS, range(kafka.partitions))
+            self._published = {
+                id: (camera.config, unseal(camera.sealed_source), unseal(camera.sealed_analysis_source))
+                for id, camera in table.items()
+            }
+
+    def configure(self, camera_id: str) -> None:
+        """The database is the source of cameras."""
+
+    def receive(self, record: wire.Record) -> None:
+        self._gateway.recorder.submit(record.message)
+
+    def work(self) -> bool:
+        if 0 in self._member.partitions and time.monotonic() >= self._lead_due_s:
+            try:
+                self._publish_cameras()
+                publish_reviews(self._gateway.database, self._member.publisher)
+            except UNAVAILABLE:
+                log.warning("the database is away; cameras and reviews wait")
+            self._lead_due_s = time.monotonic() + _LEAD_EVERY_S
+        return False
+
+    def checkpoint(self) -> Waiting | None:
+        try:
+            self._gateway.recorder.flush()
+        except UNAVAILABLE:
+            return None
+        return {}
+
+    def close(self) -> None:
+        """The checkpoint that follows stores the rest."""
+
+    def _publish_cameras(self) -> None:
+        publisher, wanted = self._member.publisher, dict(self._cameras.wanted)
+        for camera_id, (config, *sources) in wanted.items():
+            if self._published.get(camera_id) != wanted[camera_id]:
+                main, small = (source and self._gateway.vault.seal(source) for source in sources)
+                watched = WatchedCamera(config=config, sealed_source=main, sealed_analysis_source=small)
+                publisher.send(CAMERAS, camera_id, watched)
+                self._published[camera_id] = wanted[camera_id]
+        if unwanted := self._published.keys() - wanted.keys():
+            # Just after a start, a camera may only not have been read from the database yet.
+            with self._gateway.database.read() as session:
+                unwanted -= set(session.scalars(select(CameraRow.id)))
+            for camera_id in unwanted:
+                publisher.send(CAMERAS, camera_id, None)
+                del self._published[camera_id]
