@@ -60,8 +60,7 @@ def _for_cpu(spec: NetworkSpec, model: Any, version: Path, settings: ModelSettin
     shutil.copyfile(compiling.__file__, version / "compiling.py")
     # model.py takes a batch apart for a network that cannot take it whole.
     config = _model_config(spec, model, "python", "KIND_CPU", batched=True)
-    settings = settings.model_copy(update={"precision": dict(spec.options).get("precision", settings.precision)})
-    config.parameters["openvino"].string_value = json.dumps(compile_options(settings))
+    config.parameters["openvino"].string_value = json.dumps(compile_options(spec.run_settings(settings)))
     return config
 
 

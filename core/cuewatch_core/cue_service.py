@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from cuewatch_core.messages import Frame, Message, Regions
-from cuewatch_core.networks.store import Networks, NetworkSpec
+from cuewatch_core.networks.store import ModelStore, Networks, NetworkSpec, TrainedNetwork
 from cuewatch_core.objects import Objects
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.v1.cameras_pb2 import CameraConfig
@@ -28,7 +28,7 @@ class ReaderKind:
 
     cue_names: tuple[str, ...]
     make: Callable[[Rules, Networks], CueReader]
-    networks: Callable[[Rules], Sequence[NetworkSpec]] = lambda rules: ()
+    networks: Callable[[Rules], Sequence[NetworkSpec | TrainedNetwork]] = lambda rules: ()
     applies: Callable[[Rules], bool] = lambda rules: True
 
     def is_wanted(self, rules: Rules) -> bool:
@@ -100,4 +100,5 @@ class CueService:
 def networks_of(kinds: Sequence[ReaderKind], settings: Settings, *extra_rules: Rules) -> set[NetworkSpec]:
     """The networks that these readers need for the defaults, every camera in the settings, and `extra_rules`."""
     every_rules = [settings.defaults, *map(settings.rules_for, settings.cameras), *extra_rules]
-    return {spec for rules in every_rules for kind in kinds if kind.is_wanted(rules) for spec in kind.networks(rules)}
+    wanted = {one for rules in every_rules for kind in kinds if kind.is_wanted(rules) for one in kind.networks(rules)}
+    return set(ModelStore(settings.models).specs(wanted))

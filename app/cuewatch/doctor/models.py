@@ -25,7 +25,7 @@ def check_models(settings: Settings) -> Iterator[Finding]:
     sound = 0
     for spec in filter(store.has, specs):
         try:
-            OpenVinoNetwork(store.folder(spec), settings.models)
+            OpenVinoNetwork(store.folder(spec), spec.run_settings(settings.models))
             sound += 1
         except ModelError as error:
             yield Finding.failed("models", str(error), f"Then run {_PREPARE}.")

@@ -92,7 +92,8 @@ class LocalNetworks:
                 if not self._store.has(spec):
                     with self._preparing:
                         self._prepare(spec)
-                self._loaded[spec] = OpenVinoNetwork(self._store.folder(spec), self._settings, self._streams)
+                settings = spec.run_settings(self._settings)
+                self._loaded[spec] = OpenVinoNetwork(self._store.folder(spec), settings, self._streams)
             return self._loaded[spec]
 
     def weights(self, file_name: str) -> Path:

@@ -4,8 +4,8 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.manifest import check_backbones
+from cuewatch_core.networks.weights import read_once
 from cuewatch_core.settings.analysis import ModelSettings
 
 MODEL_FILE = "model.onnx"
@@ -32,12 +33,41 @@ class NetworkSpec:
     """A hub name, or a local file or folder."""
     revision: str | None = None
     options: tuple[tuple[str, str | int | float], ...] = ()
+    weights_path: str = field(default="", compare=False)
+    """Where this machine has the trained weights, whose digest is `revision`. Triton's may have them elsewhere."""
 
     @cached_property
     def name(self) -> str:
+        content = {key: value for key, value in asdict(self).items() if key != "weights_path"}
         # The format counts too, so that an export in another one is never taken for this.
-        digest = hashlib.sha256(json.dumps([MODEL_FILE, asdict(self)]).encode()).hexdigest()[:12]
+        digest = hashlib.sha256(json.dumps([MODEL_FILE, content]).encode()).hexdigest()[:12]
         return f"{re.sub(r'[^A-Za-z0-9]+', '-', Path(self.source).name)}-{digest}"
+
+    def run_settings(self, settings: ModelSettings) -> ModelSettings:
+        return settings.model_copy(update={"precision": dict(self.options).get("precision", settings.precision)})
+
+
+@read_once
+def weights_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class TrainedNetwork:
+    """A network of our own. Its exporter builds it from a file that `cuewatch train` wrote."""
+
+    exporter: str
+    file_name: str
+    options: tuple[tuple[str, str | int | float], ...] = (("precision", "f32"),)
+    """They are small, and their outputs meet calibrated thresholds, so bf16 would gain little and cost accuracy."""
+
+    def spec(self, path: Path) -> NetworkSpec:
+        """Named by the weights' content, so that nothing is answered by an export of older ones."""
+        return NetworkSpec(self.exporter, self.file_name, weights_digest(path), self.options, str(path.absolute()))
+
+    def load(self, networks: "Networks") -> "Network":
+        return networks.load(self.spec(networks.weights(self.file_name)))
 
 
 Backbones = Mapping[str, Sequence[NetworkSpec]]
@@ -91,9 +121,20 @@ class ModelStore:
                 shutil.rmtree(partial, ignore_errors=True)
 
     def weights(self, file_name: str) -> Path:
-        for folder in (self._weights_dir, SHIPPED_WEIGHTS):
-            if folder is not None and (folder / file_name).is_file():
-                if file_name in self._backbones:
-                    check_backbones(folder / file_name, self._backbones[file_name])
-                return folder / file_name
-        raise ModelError(f"no trained weights named {file_name}; `cuewatch train` writes them")
+        if (path := self._find(file_name)) is None:
+            raise ModelError(f"no trained weights named {file_name}; `cuewatch train` writes them")
+        if file_name in self._backbones:
+            check_backbones(path, self._backbones[file_name])
+        return path
+
+    def specs(self, networks: Iterable[NetworkSpec | TrainedNetwork]) -> Iterator[NetworkSpec]:
+        """Leaves out those that nobody has trained yet. A reader that needs one says so itself."""
+        for network in networks:
+            if isinstance(network, NetworkSpec):
+                yield network
+            elif path := self._find(network.file_name):
+                yield network.spec(path)
+
+    def _find(self, file_name: str) -> Path | None:
+        paths = (folder / file_name for folder in (self._weights_dir, SHIPPED_WEIGHTS) if folder)
+        return next(filter(Path.is_file, paths), None)

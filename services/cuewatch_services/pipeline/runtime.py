@@ -39,7 +39,15 @@ def open_networks(settings: Settings, streams: int = 1) -> Networks:
 
 @lru_cache(maxsize=1)
 def _networks(settings: ModelSettings, required: tuple[NetworkSpec, ...], streams: int) -> LocalNetworks:
-    return LocalNetworks(settings, lambda asked: export_missing(settings, (asked, *required)), streams, BACKBONES)
+    def prepare(asked: NetworkSpec) -> None:
+        try:
+            export_missing(settings, (asked, *required))
+        except ModelError:
+            # Another one failed, which is an error only for whoever asks for that.
+            if not ModelStore(settings).has(asked):
+                raise
+
+    return LocalNetworks(settings, prepare, streams, BACKBONES)
 
 
 def export_missing(settings: ModelSettings, specs: Sequence[NetworkSpec]) -> None:

@@ -1,4 +1,4 @@
-"""Exports pretrained networks to ONNX. Each other module has `export(spec, folder) -> metadata`."""
+"""Exports networks to ONNX. Each other module has `export(spec, folder) -> metadata`."""
 
 import importlib
 import sys
@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from cuewatch_core.errors import ModelError
-from cuewatch_core.networks.store import ModelStore, NetworkSpec
+from cuewatch_core.networks.store import ModelStore, NetworkSpec, weights_digest
 from cuewatch_core.settings.analysis import ModelSettings
 
 
 def _export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     metadata: dict[str, Any] = importlib.import_module(f"{__name__}.{spec.exporter}").export(spec, folder)
+    if spec.weights_path and weights_digest(Path(spec.weights_path)) != spec.revision:
+        raise ModelError(f"{spec.weights_path}: the file was replaced while it was being loaded; run again")
     return metadata
 
 
@@ -27,7 +29,10 @@ def export_missing(specs: Iterable[NetworkSpec], settings: ModelSettings) -> Non
         except ModelError:
             raise
         except Exception as error:
-            raise ModelError(f"{spec.source}: cannot fetch or export this model: {_cause(error)}") from error
+            fault = f"{spec.source}: cannot fetch or export this model"
+            if spec.weights_path and not isinstance(error, OSError):
+                fault = f"{spec.weights_path}: these are not weights that `cuewatch train` wrote"
+            raise ModelError(f"{fault}: {_cause(error)}") from error
 
 
 def _cause(error: BaseException) -> str:

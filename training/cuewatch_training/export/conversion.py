@@ -66,6 +66,11 @@ def to_onnx(module: torch.nn.Module, *examples: torch.Tensor) -> ir.Model:
     return model
 
 
+def save_trained(module: torch.nn.Module, folder: Path, *examples: torch.Tensor) -> None:
+    """Export a network of our own, with its weights at full precision."""
+    ir.save(to_onnx(module, *examples), folder / MODEL_FILE)
+
+
 def save_network(
     module: torch.nn.Module, size_wh: tuple[int, int], folder: Path, *, batched: bool = False, int8: bool = False
 ) -> None:
