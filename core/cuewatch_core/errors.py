@@ -23,3 +23,7 @@ class InputError(CuewatchError):
 
 class ModelError(CuewatchError):
     """A model cannot be fetched, exported or loaded."""
+
+
+class TritonError(ModelError):
+    """The server cannot be reached, lacks a model or failed to run it."""

@@ -10,7 +10,7 @@ import numpy as np
 from tritonclient.grpc import InferenceServerClient, InferInput
 from tritonclient.utils import InferenceServerException, triton_to_np_dtype
 
-from cuewatch_core.errors import ModelError
+from cuewatch_core.errors import TritonError
 from cuewatch_core.networks.store import Backbones, ModelStore, NetworkSpec
 from cuewatch_core.settings.analysis import ModelSettings
 
@@ -29,16 +29,13 @@ _CHANNEL = [
 ]
 
 
-class TritonError(ModelError):
-    """The server cannot be reached, lacks a model or failed to run it."""
-
-
 class TritonNetwork:
     def __init__(self, client: InferenceServerClient, address: str, spec: NetworkSpec) -> None:
         self._client, self._address, self._spec = client, address, spec
+        self._timeout_s = dict(spec.options).get("timeout_s", _TIMEOUT_S)
         with self._explained():
-            self._config = client.get_model_config(spec.name, client_timeout=_TIMEOUT_S).config
-            self._signature = client.get_model_metadata(spec.name, client_timeout=_TIMEOUT_S)
+            self._config = client.get_model_config(spec.name, client_timeout=self._timeout_s).config
+            self._signature = client.get_model_metadata(spec.name, client_timeout=self._timeout_s)
         self.metadata: dict[str, Any] = json.loads(self._config.parameters["metadata"].string_value)
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
@@ -54,7 +51,7 @@ class TritonNetwork:
             for port, rows in zip(self._signature.inputs, inputs, strict=True)
         ]
         with self._explained():
-            result = self._client.infer(self._spec.name, tensors, client_timeout=_TIMEOUT_S)
+            result = self._client.infer(self._spec.name, tensors, client_timeout=self._timeout_s)
         return [result.as_numpy(port.name) for port in self._config.output]
 
     @contextmanager
