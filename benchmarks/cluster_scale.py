@@ -19,36 +19,29 @@ from cluster_cost import cpu_s, megabytes
 from cuewatch_cluster.local import servers
 from cuewatch_cluster.local.program import Program, free_port
 from cuewatch_cluster.local.system import CUEWATCH, SERVICE_READY, own_ports, scratch_folder
-from cuewatch_core.bus import LocalBus
 from cuewatch_core.cluster.publisher import Publisher
 from cuewatch_core.cluster.reading import read_compacted
 from cuewatch_core.cluster.topics import CAMERAS, CUES, create_topics
 from cuewatch_core.cues import nothing
-from cuewatch_core.messages import STEP_S, Message
+from cuewatch_core.messages import STEP_S
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.cluster import KafkaSettings
 from cuewatch_core.v1.cues_pb2 import CueReport
-from cuewatch_services.ingest.media_file import open_media_file
+from cuewatch_services.pipeline.replay import frames_of, replay
 from cuewatch_services.pipeline.runtime import open_networks
-from cuewatch_services.pipeline.wiring import REPORTING_SERVICES, build_service, camera_config
+from cuewatch_services.pipeline.wiring import REPORTING_SERVICES, build_service
 
 BUSY_EVERY = 5
 PATIENCE_S = 60
 
 
 def real_steps(video: Path) -> list[list[CueReport]]:
-    settings, steps = Settings(), dict[float, list[CueReport]]()
-
-    def keep(message: Message) -> None:
-        if isinstance(message, CueReport):
-            steps.setdefault(message.time_s, []).append(message)
-
-    bus = LocalBus([build_service(name, settings, open_networks(settings)) for name in REPORTING_SERVICES], keep)
-    bus.publish(camera_config("video", settings.defaults))
-    with open_media_file(str(video)) as recording:
-        for frame in takewhile(lambda frame: frame.time_s < 10, recording.frames("video", settings.ingest)):
-            bus.publish(frame)
-    return list(steps.values())
+    settings = Settings()
+    rules, networks = settings.defaults, open_networks(settings)
+    services = [build_service(name, settings, networks) for name in REPORTING_SERVICES[1:]]
+    frames = takewhile(lambda frame: frame.time_s < 10, frames_of(video, rules, settings))
+    heard = replay(frames, rules, settings, networks, services)
+    return [step for messages in heard if (step := [one for one in messages if isinstance(one, CueReport)])]
 
 
 def simulate(kafka: KafkaSettings, ids: list[str], steps: list[list[CueReport]], seconds: int) -> None:

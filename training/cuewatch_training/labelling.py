@@ -14,18 +14,15 @@ from cuewatch_core.messages import Frame, Regions
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.objects import PERSON, VEHICLES
 from cuewatch_core.pictures import to_jpeg
-from cuewatch_core.settings import Settings
+from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.sources import is_live, redacted
 from cuewatch_core.v1.cues_pb2 import CueReport, Sighting
 from cuewatch_services.detector.hazards.reader import HAZARDS, NAMES
 from cuewatch_services.detector.prompts import PROMPTS
-from cuewatch_services.detector.service import DetectorService
-from cuewatch_services.ingest.media_file import open_media_file
 from cuewatch_services.pipeline.inputs import sources_in
-from cuewatch_services.pipeline.wiring import camera_config
+from cuewatch_services.pipeline.replay import frames_of, replay
 from cuewatch_training.datasets.yolo import DESCRIPTION_FILE, write_boxes
 
-_CAMERA_ID = "label"
 _VALIDATION_SHARE = 0.2
 
 
@@ -42,15 +39,13 @@ def label_footage(
     names = list(
         dict.fromkeys([PERSON, *VEHICLES, *(name for name in NAMES if rules.cue(name).enabled), *rules.watch_for])
     )
-    detector = DetectorService(settings.detector, (HAZARDS, PROMPTS), networks)
     labelled: list[list[Path]] = []
     failures = []
     for number, source in enumerate(sources, start=1):
         stem, pictures = re.sub(r"\W+", "_", Path(source).stem)[:60], []
         try:
             for frame in _spaced(source, every_s, settings):
-                list(detector.handle(camera_config(_CAMERA_ID, rules)))
-                rgb, sightings = _label(detector, frame)
+                rgb, sightings = _label(frame, rules, settings, networks)
                 image = out / "images" / f"{stem}_{number}-{frame.number:06}.jpg"
                 image.parent.mkdir(parents=True, exist_ok=True)
                 image.write_bytes(to_jpeg(rgb))
@@ -67,15 +62,14 @@ def label_footage(
 def _spaced(source: str, every_s: float, settings: Settings) -> Iterator[Frame]:
     """Only while something moves: a motionless scene would give the same picture over and over."""
     taken_s = -math.inf
-    with open_media_file(source) as recording:
-        for frame in recording.frames(_CAMERA_ID, settings.ingest, rotate=settings.defaults.rotate):
-            if frame.rgb is not None and frame.moving and frame.time_s - taken_s >= every_s - 1e-3:
-                taken_s = frame.time_s
-                yield replace(frame, still=True, last=True, closes_step=True)
+    for frame in frames_of(source, settings.defaults, settings):
+        if frame.rgb is not None and frame.moving and frame.time_s - taken_s >= every_s - 1e-3:
+            taken_s = frame.time_s
+            yield replace(frame, still=True, last=True, closes_step=True)
 
 
-def _label(detector: DetectorService, frame: Frame) -> tuple[np.ndarray, list[Sighting]]:
-    regions, report = detector.handle(frame)
+def _label(frame: Frame, rules: Rules, settings: Settings, networks: Networks) -> tuple[np.ndarray, list[Sighting]]:
+    *_, regions, report = next(replay([frame], rules, settings, networks, readers=(HAZARDS, PROMPTS)))
     assert isinstance(regions, Regions) and isinstance(report, CueReport) and regions.frame.rgb is not None
     dangers = [found for cue in report.cues if cue.score >= cue.threshold for found in cue.sightings]
     return regions.frame.rgb, regions.tracks.sightings() + dangers

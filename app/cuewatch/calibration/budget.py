@@ -9,7 +9,9 @@ from functools import cached_property
 from statistics import fmean
 
 import numpy as np
+from scipy.special import gammaincinv
 
+from cuewatch_core.cue_kinds import cue_kinds
 from cuewatch_core.cues import HIGH_RISK
 from cuewatch_core.errors import InputError
 from cuewatch_core.networks.store import Networks
@@ -18,8 +20,6 @@ from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.discriminator.band import floor_of
 from cuewatch_services.discriminator.features import features_of, shift_of
 from cuewatch_services.discriminator.models import FUSION_FILE, MARGINS, read_weights
-from cuewatch_training.metrics import rate_upper_bound
-from cuewatch_training.risk.clips import DANGER_LABELS
 
 _HOURS = {"hour": 1, "day": 24, "week": 168, "month": 720}
 _NOTCHES = 100
@@ -98,7 +98,8 @@ def dangers_of(rules: Rules) -> list[str]:
         "loitering": "loitering" in zones,
         "suspicion": rules.suspicion_opens_incidents,
     }
-    return [name for name in (*DANGER_LABELS, *asked_for) if rules.cue(name).enabled and asked_for.get(name, True)]
+    opening = [name for name, kind in cue_kinds().items() if asked_for.get(name, kind.role == "danger")]
+    return [name for name in opening if rules.cue(name).enabled]
 
 
 def _share_on(rules: Rules, name: str) -> float:
@@ -160,4 +161,4 @@ def hours_to_promise(incidents: int, limits: Mapping[str, float], per_hour: floa
 
     A limit sits just past the worst incident that it removed, which new footage will match as often, so each counts.
     """
-    return rate_upper_bound(incidents + len(limits), 1.0) / per_hour
+    return float(gammaincinv(incidents + len(limits) + 1, 0.95)) / per_hour

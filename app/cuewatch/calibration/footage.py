@@ -12,7 +12,7 @@ from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.v1.incidents_pb2 import Incident
 from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_core.watching import watched_between
-from cuewatch_training.risk.playback import judge, record
+from cuewatch_services.pipeline.replay import cue_reports, judge
 
 
 def record_of_footage(
@@ -30,7 +30,7 @@ def record_of_footage(
     for path in _without_copies(paths):
         latest: dict[str, Incident] = {}
         before, file_s = None, 0.0
-        for message in judge(record(path, rules, settings, networks), rules, networks):
+        for message in judge(cue_reports(path, rules, settings, networks), rules, networks):
             if isinstance(message, Incident):
                 latest[message.id] = message
             elif isinstance(message, Risk):

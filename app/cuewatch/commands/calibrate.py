@@ -42,8 +42,8 @@ def calibrate(
     from cuewatch.calibration.settings_file import apply_to_file
     from cuewatch.terminal import ProgressBar
     from cuewatch_core.settings import load_settings
+    from cuewatch_services.pipeline.inputs import files_in
     from cuewatch_services.pipeline.runtime import open_networks
-    from cuewatch_training.risk.playback import files_in
 
     if (camera and site) or (url and not camera and not site):
         raise InputError("give either --camera or --site")

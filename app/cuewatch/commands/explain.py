@@ -32,9 +32,9 @@ def explain(
     from cuewatch.terminal import ProgressBar
     from cuewatch_core.settings import load_settings
     from cuewatch_services.discriminator.models import fusion_in_use
+    from cuewatch_services.discriminator.synthetic import made_up_features
+    from cuewatch_services.pipeline.inputs import files_in
     from cuewatch_services.pipeline.runtime import open_networks
-    from cuewatch_training.fusion.policy import made_up_features
-    from cuewatch_training.risk.playback import files_in
 
     settings, files = load_settings(config), files_in(paths or [])
     networks = open_networks(settings)

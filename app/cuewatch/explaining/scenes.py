@@ -10,7 +10,7 @@ from cuewatch_core.networks.store import Networks
 from cuewatch_core.settings import Settings
 from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_services.discriminator.features import features_of
-from cuewatch_training.risk.playback import judge, record
+from cuewatch_services.pipeline.replay import cue_reports, judge
 
 MAX_SCENES = 4000
 
@@ -22,7 +22,7 @@ def sampled_features(
     rules, random, seen = settings.defaults.without_hours(), np.random.default_rng(0), 0
     kept: list[np.ndarray] = []
     for path in paths:
-        for message in judge(record(path, rules, settings, networks), rules, networks):
+        for message in judge(cue_reports(path, rules, settings, networks), rules, networks):
             if isinstance(message, Risk) and message.HasField("risk"):
                 seen += 1
                 place = seen - 1 if seen <= MAX_SCENES else random.integers(seen)

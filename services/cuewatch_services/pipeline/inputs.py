@@ -2,11 +2,12 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from cuewatch_core.errors import InputError
-from cuewatch_core.sources import is_live
+from cuewatch_core.sources import is_live, redacted
 
 _VIDEO = "3gp asf avi dav flv h264 h265 hevc m2ts m4v mjpeg mjpg mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv 264 265"
 _PICTURE = "avif bmp gif heic heif hif jfif jpeg jpg mpo pgm png ppm tif tiff webp"
@@ -47,6 +48,14 @@ def listing_of(source: str) -> Listing:
 
 def sources_in(source: str) -> list[str]:
     return listing_of(source).sources
+
+
+def files_in(typed: Iterable[str]) -> list[Path]:
+    """The files that a user named, and those in the folders, each once. All must exist: reading can take hours."""
+    sources = [source for entry in typed for source in sources_in(entry)]
+    if absent := [source for source in sources if not Path(source).is_file()]:
+        raise InputError(f"{redacted(absent[0])}: no such file")
+    return list({Path(source).resolve(): Path(source) for source in sources}.values())
 
 
 def _reason_to_skip(path: Path, *, is_folder: bool, is_output: bool) -> str | None:

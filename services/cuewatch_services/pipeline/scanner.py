@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from cuewatch_core.bus import LocalBus
 from cuewatch_core.errors import InputError
 from cuewatch_core.messages import Frame, Message, Regions
 from cuewatch_core.networks.store import Networks
@@ -15,7 +15,6 @@ from cuewatch_core.results import ScanResult
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.settings.root import DEFAULT_SITE
 from cuewatch_core.sources import is_live, redacted
-from cuewatch_core.v1.cameras_pb2 import CameraConfig
 from cuewatch_core.v1.incidents_pb2 import Evidence, Incident
 from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_services.ingest.evidence import EvidenceService
@@ -24,10 +23,9 @@ from cuewatch_services.ingest.packet_buffer import PacketBuffer
 from cuewatch_services.pipeline.findings import Findings
 from cuewatch_services.pipeline.live import LivePipeline
 from cuewatch_services.pipeline.outputs import open_output
-from cuewatch_services.pipeline.prefetch import prefetched
-from cuewatch_services.pipeline.wiring import SERVICE_NAMES, build_service, camera_config
+from cuewatch_services.pipeline.replay import CAMERA_ID, replay
+from cuewatch_services.pipeline.wiring import SERVICE_NAMES, build_service
 
-_CAMERA_ID = "scan"
 _FRAMES_AHEAD = 16
 
 Progress = Callable[[float, float | None], None]
@@ -82,32 +80,23 @@ class _Run:
         self.listeners: list[Callable[[Message], None]] = [self.findings.hear]
 
     def read_file(self, source: str, evidence_dir: Path | None) -> None:
-        with open_media_file(source) as recording:
-            rules, start_s = self._rules_and_start(recording)
-            config, buffer = camera_config(_CAMERA_ID, rules), PacketBuffer() if evidence_dir else None
+        with open_media_file(source) as media:
+            rules, start_s = self._rules_and_start(media)
+            buffer = PacketBuffer() if evidence_dir else None
             services = [build_service(name, self._settings, self._networks) for name in SERVICE_NAMES[1:]]
             if evidence_dir and buffer:
                 services.append(evidence := EvidenceService(evidence_dir))
-                evidence.attach(_CAMERA_ID, buffer)
-            bus = LocalBus(services, self._hear)
-            total_s = min(filter(None, (recording.stated_duration_s, self._duration_s)), default=None)
-            frames = recording.frames(
-                _CAMERA_ID, self._settings.ingest, start_s=start_s, buffer=buffer, rotate=rules.rotate
-            )
+                evidence.attach(CAMERA_ID, buffer)
+            total_s = min(filter(None, (media.stated_duration_s, self._duration_s)), default=None)
+            frames = media.frames(CAMERA_ID, self._settings.ingest, start_s=start_s, buffer=buffer, rotate=rules.rotate)
+            frames = self._until_over(frames, start_s)
             # Decoding and detection are half the work, so they get a core of their own.
-            with prefetched(self._detected(config, self._until_over(frames, start_s)), _FRAMES_AHEAD) as detected:
-                bus.publish(config)
-                for frame, findings in detected:
-                    bus.publish(frame, *findings)
-                    self._progress(frame.time_s - start_s, total_s)
-            bus.flush()
-            self.warnings += recording.warnings
-
-    def _detected(self, config: CameraConfig, frames: Iterator[Frame]) -> Iterator[tuple[Frame, list[Message]]]:
-        detector = build_service(SERVICE_NAMES[0], self._settings, self._networks)
-        list(detector.handle(config))
-        for frame in frames:
-            yield frame, list(detector.handle(frame))
+            with closing(replay(frames, rules, self._settings, self._networks, services, ahead=_FRAMES_AHEAD)) as run:
+                for message in chain.from_iterable(run):
+                    self._hear(message)
+                    if isinstance(message, Frame):
+                        self._progress(message.time_s - start_s, total_s)
+            self.warnings += media.warnings
 
     def _until_over(self, frames: Iterator[Frame], start_s: float) -> Iterator[Frame]:
         for frame in frames:
@@ -129,13 +118,13 @@ class _Run:
         hears = (Regions, Risk, Incident, Evidence)
         live = LivePipeline(self._settings, self._networks, evidence_dir, hear_once_connected, hears)
         try:
-            live.watch(_CAMERA_ID, source, self._settings.defaults, DEFAULT_SITE)
+            live.watch(CAMERA_ID, source, self._settings.defaults, DEFAULT_SITE)
             while not self._is_over(self.findings.duration_s):
                 self._stop.wait(0.1)
-                if not connected.is_set() and (failure := live.failure(_CAMERA_ID)):
+                if not connected.is_set() and (failure := live.failure(CAMERA_ID)):
                     raise InputError(failure)
                 self._progress(self.findings.duration_s, self._duration_s)
-            if dropped := live.dropped_frames()[_CAMERA_ID]:
+            if dropped := live.dropped_frames()[CAMERA_ID]:
                 self.warnings.append(f"Analysis fell behind the stream, and {dropped} pictures were skipped.")
         finally:
             live.close()
@@ -147,13 +136,13 @@ class _Run:
     def _is_over(self, done_s: float) -> bool:
         return self._stop.is_set() or (self._duration_s is not None and done_s >= self._duration_s)
 
-    def _rules_and_start(self, recording: MediaFile) -> tuple[Rules, float]:
+    def _rules_and_start(self, media: MediaFile) -> tuple[Rules, float]:
         rules = self._settings.defaults
         if not rules.has_hours:
             return rules, 0.0
-        if recording.recorded_at is None:
+        if media.recorded_at is None:
             self.warnings.append("The file does not say when it was recorded, so it was watched as if at any hour.")
             return rules.without_hours(), 0.0
-        local = recording.recorded_at.astimezone(ZoneInfo(rules.timezone))
+        local = media.recorded_at.astimezone(ZoneInfo(rules.timezone))
         self.warnings.append(f"Active hours were applied from the file's creation time, {local:%Y-%m-%d %H:%M %Z}.")
-        return rules, recording.recorded_at.timestamp()
+        return rules, media.recorded_at.timestamp()

@@ -5,11 +5,11 @@ import json
 import numpy as np
 
 from cuewatch_core.errors import InputError
+from cuewatch_core.settings import Rules
 from cuewatch_services.detector.prompts import THRESHOLD, PromptFinder
-from cuewatch_services.ingest.media_file import open_media_file
+from cuewatch_services.pipeline.replay import frames_of
 from cuewatch_training.metrics import figures_of, threshold_at
 from cuewatch_training.recipes import Job
-from cuewatch_training.replay import CAMERA_ID
 
 _FALSE_POSITIVE_RATE = 0.002
 
@@ -26,8 +26,7 @@ def evaluate(job: Job) -> None:
     finder = PromptFinder([f"{'an' if name[0] in 'aeiou' else 'a'} {name}" for name in names.values()], job.networks)
     rows = []
     for path in files.values():
-        with open_media_file(str(path)) as recording:
-            rgb = next(recording.frames(CAMERA_ID, job.settings.ingest)).rgb
+        rgb = next(frames_of(path, Rules(), job.settings)).rgb
         assert rgb is not None
         rows.append(finder.find(rgb)[0].max(axis=0))
     scores = np.concatenate(rows).astype(float)

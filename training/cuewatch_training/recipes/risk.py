@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
+from cuewatch_services.pipeline.replay import judge
 from cuewatch_training.fusion.folds import fold_fusions
 from cuewatch_training.recipes import Job
 from cuewatch_training.risk import figures, plots
 from cuewatch_training.risk.clips import load_footage
 from cuewatch_training.risk.onsets import Onsets
-from cuewatch_training.risk.playback import Playback, judge
+from cuewatch_training.risk.playback import Playback
 
 
 def evaluate(job: Job) -> None:

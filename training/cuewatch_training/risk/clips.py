@@ -16,6 +16,7 @@ from cuewatch_core.errors import InputError
 from cuewatch_core.settings import Rules
 from cuewatch_core.settings.rules import CueRule
 from cuewatch_core.v1.cues_pb2 import CueReport
+from cuewatch_services.pipeline.replay import cue_reports
 from cuewatch_services.pipeline.wiring import REPORTING_SERVICES, readers_of
 from cuewatch_training import out_of_fold
 from cuewatch_training.datasets.labels import NORMAL
@@ -23,7 +24,6 @@ from cuewatch_training.datasets.manifest import Example, load_examples
 from cuewatch_training.fingerprints import file_digest
 from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job
-from cuewatch_training.risk.playback import record
 
 DANGER_LABELS = ("violence", "crash", "fall", "fire", "weapon")
 """Each is also the name of the cue that should catch it."""
@@ -79,11 +79,11 @@ def load_footage(job: Job, only: Collection[str] = cue_names()) -> Footage:
 def _reports(path: Path, rules: Rules, computed: list[str], job: Job) -> list[CueReport]:
     """Tracks alone depend on no trained weights, so they are kept between runs."""
     if tuple(computed) != _TRACK_CUES:
-        return list(record(path, rules, job.settings, job.networks))
+        return list(cue_reports(path, rules, job.settings, job.networks))
     file = job.cached("tracks", file_digest(path), rules.model_dump_json())
     if not file.exists():
         packed = io.BytesIO()
-        for report in record(path, rules, job.settings, job.networks):
+        for report in cue_reports(path, rules, job.settings, job.networks):
             serialize_length_prefixed(report, packed)
         file.with_suffix(".partial").write_bytes(packed.getvalue())
         file.with_suffix(".partial").replace(file)
