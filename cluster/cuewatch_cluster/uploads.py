@@ -2,7 +2,6 @@
 
 import secrets
 import threading
-import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,13 +13,12 @@ import structlog
 from cuewatch_core.evidence_store import EvidenceStore, StorageError
 from cuewatch_core.v1.incidents_pb2 import EVIDENCE_STATE_MISSING, Evidence
 
-PATIENCE_S = 300.0
 _RETRY_S = 2.0
 log = structlog.get_logger()
 
 
 class Uploads:
-    """Evidence comes out in the order that it went in: stored, or missing if the store stayed away too long."""
+    """Evidence comes out in the order that it went in: stored, or missing if we stopped while the store was away."""
 
     def __init__(self, folder: Path, store: EvidenceStore) -> None:
         self._folder, self._store = folder, store
@@ -36,7 +34,7 @@ class Uploads:
             # A full disk must not stop ingest. The evidence is then missing.
             with suppress(OSError):
                 (self._folder / evidence.key).rename(waiting)
-        self._pending.append(self._uploader.submit(self._move, evidence, waiting, time.monotonic() + PATIENCE_S))
+        self._pending.append(self._uploader.submit(self._move, evidence, waiting))
 
     def finished(self) -> Iterator[Evidence]:
         while self._pending and self._pending[0].done():
@@ -47,16 +45,16 @@ class Uploads:
         self._closing.set()
         self._uploader.shutdown()
 
-    def _move(self, evidence: Evidence, path: Path, deadline_s: float) -> Evidence:
-        if evidence.key and not (path.exists() and self._put(evidence.key, path, deadline_s)):
+    def _move(self, evidence: Evidence, path: Path) -> Evidence:
+        if evidence.key and not (path.exists() and self._put(evidence.key, path)):
             log.error("evidence not stored", file=evidence.key)
             evidence.key, evidence.state = "", EVIDENCE_STATE_MISSING
         with suppress(OSError):
             path.unlink()
         return evidence
 
-    def _put(self, key: str, path: Path, deadline_s: float) -> bool:
-        while not (self._failing and (self._closing.is_set() or time.monotonic() > deadline_s)):
+    def _put(self, key: str, path: Path) -> bool:
+        while not (self._failing and self._closing.is_set()):
             try:
                 self._store.put(key, path)
                 self._failing = False

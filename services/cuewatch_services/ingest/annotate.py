@@ -1,4 +1,4 @@
-"""Draws an incident's zones and boxes on its picture."""
+"""Draws an incident's zone and boxes on its picture."""
 
 from collections.abc import Sequence
 
@@ -34,7 +34,7 @@ def annotated(rgb: np.ndarray, incident: Incident, zones: Sequence[Zone]) -> np.
     scale = max(1.0, _MIN_SIDE / max(width, height))
     canvas = resized(rgb, (round(width * scale), round(height * scale)))
     for zone in zones:
-        if zone.rule != "ignore":
+        if zone.rule != "ignore" and zone.name == incident.zone:
             outline = (np.array(zone.polygon) * size_of(canvas)).round().astype(np.int32)
             canvas = cv2.addWeighted(canvas, 0.85, cv2.fillPoly(canvas.copy(), [outline], _ZONE), 0.15, 0)
             cv2.polylines(canvas, [outline], True, _ZONE, 2, cv2.LINE_AA)

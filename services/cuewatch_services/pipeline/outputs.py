@@ -33,7 +33,9 @@ class ScanOutput:
             ]
             partial = clip is not None and clip.state == EVIDENCE_STATE_PARTIAL
             cards.append(
-                IncidentCard(findings.view(incident), findings.offset_s(incident.peak_s), names[0], names[1], partial)
+                IncidentCard(
+                    number, findings.view(incident), findings.offset_s(incident.peak_s), names[0], names[1], partial
+                )
             )
         (self.folder / REPORT_FILE).write_text(render_report(result, findings.timeline, cards), encoding="utf-8")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from cuewatch_core.cue_kinds import label_of
 from cuewatch_core.cues import HIGH_RISK, MEDIUM_RISK
 from cuewatch_core.results import ScanIncident, ScanResult
 from cuewatch_services.pipeline.findings import Moment
@@ -15,11 +16,18 @@ _TICK_CHOICES_S = (0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200
 
 @dataclass(frozen=True)
 class IncidentCard:
+    number: int
     incident: ScanIncident
     peak_s: float
     picture: str | None
     clip: str | None
     clip_is_partial: bool
+
+    @property
+    def title(self) -> str:
+        incident = self.incident
+        kind = label_of(incident.kind).capitalize()
+        return f"“{incident.prompt}”" if incident.prompt else f"{kind} in {incident.zone}" if incident.zone else kind
 
 
 def clock(seconds: float) -> str:
