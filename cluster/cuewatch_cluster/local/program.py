@@ -17,6 +17,11 @@ _PATIENCE_S = 180
 _given_ports: set[int] = set()
 
 
+def reserve_port(port: int) -> None:
+    """For a program that has yet to listen on it."""
+    _given_ports.add(port)
+
+
 def free_port() -> int:
     """One that stays free while its program is down: it is below the range that connections draw theirs from."""
     for port in range(20_000 + os.getpid() % 100 * 100, 32_000):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cuewatch_cluster.local import servers
-from cuewatch_cluster.local.program import HOST, Program, free_port
+from cuewatch_cluster.local.program import HOST, Program, free_port, reserve_port
 from cuewatch_cluster.runner import SERVICES
 from cuewatch_core.errors import CuewatchError
 
@@ -45,6 +45,7 @@ def local_system(tools: Path, config: Path, port: int, *, minimal: bool = False)
     """All of its data is deleted at the end."""
     if not (tools / "kafka").is_dir():
         raise CuewatchError(f"{tools}: no cluster tools here; .ci/install-cluster-tools installs them")
+    reserve_port(port)
     kafka_port, triton_port, postgres_port = free_port(), free_port(), free_port()
     shared = {
         "CUEWATCH_CLUSTER__KAFKA__BROKERS": f"{HOST}:{kafka_port}",

@@ -1,5 +1,6 @@
 """Exports networks to ONNX. Each other module has `export(spec, folder) -> metadata`."""
 
+import gc
 import importlib
 import sys
 from collections.abc import Iterable
@@ -16,6 +17,8 @@ def _export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     metadata: dict[str, Any] = importlib.import_module(f"{__name__}.{spec.exporter}").export(spec, folder)
     if spec.weights_path and weights_digest(Path(spec.weights_path)) != spec.revision:
         raise ModelError(f"{spec.weights_path}: the file was replaced while it was being loaded; run again")
+    # The exporter's graphs are cycles that hold the weights, and the next network needs the memory.
+    gc.collect()
     return metadata
 
 

@@ -47,7 +47,8 @@ class TfliteModule(torch.nn.Module):
         graph = model.Subgraphs(0)
         self._input, self._outputs = graph.Inputs(0), graph.OutputsAsNumpy().tolist()[:outputs]
         self.size_wh = graph.Tensors(self._input).Shape(2), graph.Tensors(self._input).Shape(1)
-        stored = {index: _stored(model, graph.Tensors(index)) for index in range(graph.TensorsLength())}
+        tensors = enumerate(map(graph.Tensors, range(graph.TensorsLength())))
+        stored = {index: _stored(model, one) for index, one in tensors if model.Buffers(one.Buffer()).DataLength()}
         self._layers = []
         for operator in map(graph.Operators, range(graph.OperatorsLength())):
             kind = tflite.opcode2name(model.OperatorCodes(operator.OpcodeIndex()).BuiltinCode())
@@ -56,9 +57,9 @@ class TfliteModule(torch.nn.Module):
                 stored[output] = stored[inputs[0]].astype(np.float32)
                 continue
             sizes = (graph.Tensors(index).ShapeAsNumpy().tolist()[1:] for index in (inputs[0], output))
-            constants = [stored[index] for index in inputs if stored[index] is not None]
+            constants = [stored[index] for index in inputs if index in stored]
             compute = _layer(kind, operator.BuiltinOptions(), constants, *sizes)
-            self._layers.append(_Layer(compute, [index for index in inputs if stored[index] is None], output))
+            self._layers.append(_Layer(compute, [index for index in inputs if index not in stored], output))
 
     def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, ...]:
         values = {self._input: pictures}
@@ -109,10 +110,8 @@ def _layer(kind: str, table: Any, constants: list[np.ndarray], given: list[int],
     raise ValueError(f"TensorFlow Lite's {kind} cannot be read")
 
 
-def _stored(model: Any, tensor: Any) -> np.ndarray | None:
+def _stored(model: Any, tensor: Any) -> np.ndarray:
     buffer = model.Buffers(tensor.Buffer())
-    if not buffer.DataLength():
-        return None
     values, shape = buffer.DataAsNumpy().view(_DTYPES[tensor.Type()]), tensor.ShapeAsNumpy()
     if sparsity := tensor.Sparsity():
         # Only the last axis is compressed.
