@@ -129,7 +129,7 @@ class Recorder:
                     self._store_evidence(session, message)
                 elif saved := save_incident(session, message):
                     self._store_peak(session, message)
-                    self._queue_alerts(session, *saved)
+                    self._queue_alerts(session, saved)
         except UNAVAILABLE:
             raise
         except Exception:
@@ -142,11 +142,11 @@ class Recorder:
         if is_sound and session.get(CameraRow, incident.camera_id) is not None:
             risks.save_peaks(self._database, session, {(incident.camera_id, incident.peak_s): incident.peak_risk})
 
-    def _queue_alerts(self, session: Session, incident: IncidentRow, new_dangers: list[str]) -> None:
+    def _queue_alerts(self, session: Session, incident: IncidentRow) -> None:
         """A fault in alerting must not undo the record of the incident."""
         try:
             with session.begin_nested():
-                self._alerts.on_incident(session, incident, new_dangers)
+                self._alerts.on_incident(session, incident)
         except UNAVAILABLE:
             raise
         except Exception:

@@ -14,6 +14,7 @@ from cuewatch_gateway.store.tables import (
     CameraRow,
     EventRow,
     EvidenceRow,
+    FurtherDangerRow,
     IncidentRow,
     LoginRow,
     RiskPointRow,
@@ -211,6 +212,7 @@ class Retention:
             for row in session.scalars(select(EvidenceRow).where(EvidenceRow.incident_id.in_(ids))).all():
                 keys += disown(row)
                 session.delete(row)
+            session.execute(delete(FurtherDangerRow).where(FurtherDangerRow.incident_id.in_(ids)))
             session.execute(delete(IncidentRow).where(IncidentRow.id.in_(ids)))
         for key in keys:
             self._store.delete(key)

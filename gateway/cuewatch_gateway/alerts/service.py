@@ -49,7 +49,7 @@ class Alerts:
             Worker("outbox-retention", lambda: self.tidy(time.time()), 15),
         )
 
-    def on_incident(self, session: Session, incident: IncidentRow, new_dangers: list[str]) -> None:
+    def on_incident(self, session: Session, incident: IncidentRow) -> None:
         """Call it in the transaction that stores each revision."""
         if self.channels:
             incidents.queue(session, self._settings, incident, time.time())

@@ -41,13 +41,14 @@ def is_of_kind(session: Session, kind: str) -> ColumnElement[bool]:
     return is_own | IncidentRow.id.in_(further) if session.scalar(further.limit(1)) else is_own
 
 
-def save_incident(session: Session, incident: Incident) -> tuple[IncidentRow, list[str]] | None:
-    """The row and the dangers that are new to it, or None for a revision that we have, or have passed."""
+def save_incident(session: Session, incident: Incident) -> IncidentRow | None:
+    """None for a revision that we have, or have passed."""
     row = session.get(IncidentRow, incident.id)
     if row and row.revision >= incident.revision:
         return None
-    known = _dangers(Incident.FromString(row.message)) if row else []
-    new_dangers = [danger for danger in _dangers(incident) if danger not in known]
+    # The topic can still hold what version 0.1 wrote, where a further danger joins and is acknowledged anew.
+    if row and len(incident.dangers) > len(_dangers(Incident.FromString(row.message))):
+        row.acknowledged_s = row.acknowledged_by = None
     row = session.merge(
         IncidentRow(
             id=incident.id,
@@ -68,13 +69,10 @@ def save_incident(session: Session, incident: Incident) -> tuple[IncidentRow, li
         )
     )
     if len(incident.dangers) > 1:
-        # The topic can still hold what version 0.1 wrote.
         session.execute(delete(FurtherDangerRow).filter_by(incident_id=row.id))
         session.add_all(FurtherDangerRow(kind=kind, incident_id=row.id) for kind in {*incident.dangers} - {row.kind})
-        if new_dangers:
-            row.acknowledged_s = row.acknowledged_by = None
     announce(session, row)
-    return row, new_dangers
+    return row
 
 
 def interrupt(session: Session, row: IncidentRow) -> None:
