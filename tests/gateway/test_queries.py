@@ -100,3 +100,7 @@ def test_an_operator_may_turn_a_picture_but_not_choose_whom_to_trust(served):
     assert operator.patch("/v1/cameras/yard", json={"rotate": None}).json()["rules"]["rotate"] == 0
     assert "90, 180, 270" in refusal(operator.patch("/v1/cameras/yard", json={"rotate": 45}))
     assert operator.patch("/v1/cameras/yard", json={"tls": {"fingerprint": "ab" * 32}}).status_code == 403
+
+
+def test_a_nul_is_refused_before_an_export_begins(served):
+    assert "NUL" in refusal(served.client.get("/v1/exports/incidents.csv?zone=%00"))

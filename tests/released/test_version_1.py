@@ -44,14 +44,21 @@ def upgraded(tmp_path, database_url):
             yield served
 
 
+def still_says(now, then):
+    """Fields may have been added, and a clip that was awaited is missing by now."""
+    if isinstance(then, dict):
+        return all(key in now and still_says(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(still_says, now, then))
+    return now == then or then == "pending"
+
+
 def test_the_gateways_data_opens_whole(upgraded):
     client = upgraded.client
     for path, answered in upgraded.then["answers"].items():
         now = client.get(path).json()["items"]
         for item in answered:
-            # A clip that was still awaited is missing by now.
-            kept = {key: value for key, value in item.items() if value != "pending"}
-            assert kept in [{key: one[key] for key in kept} for one in now]
+            assert any(still_says(one, item) for one in now), item
     intrusion, prompt = client.get("/v1/incidents").json()["items"]
     assert (intrusion["zone"], prompt["prompt"], prompt["dangers"]) == ("lawn", "a ladder", ["prompt", "fire"])
     assert client.get(f"/v1/incidents/{prompt['id']}/clip").content == b"a clip"

@@ -21,3 +21,6 @@ async def refuse_unknown_parameters(request: Request) -> None:
             raise HTTPException(422, f"{name[:64]}: unknown query parameter ({others})")
         if len(set(request.query_params.getlist(name))) > 1 and not _is_list(known[name].annotation):
             raise HTTPException(422, f"{name}: this query parameter takes one value, and was given several")
+        # Postgres refuses it too, but by then an export has begun its answer.
+        if any("\0" in value for value in request.query_params.getlist(name)):
+            raise HTTPException(422, f"{name}: it holds a NUL character")
