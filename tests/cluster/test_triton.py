@@ -19,17 +19,23 @@ SETTINGS = Settings()
 
 
 def example(spec, count):
-    """Pictures for a network that takes any number of them, else one."""
-    shape = openvino.Core().read_model(ModelStore(SETTINGS.models).folder(spec) / MODEL_FILE).input().partial_shape
-    size_wh = shape[2].get_length(), shape[1].get_length()
-    return np.stack([scenery(seed, size_wh) for seed in range(count if shape[0].is_dynamic else 1)])
+    """Inputs with `count` rows for a network that takes any number of them, else with one."""
+    for port in openvino.Core().read_model(ModelStore(SETTINGS.models).folder(spec) / MODEL_FILE).inputs:
+        shape, dtype = (
+            [size.get_length() if size.is_static else count for size in port.partial_shape],
+            port.element_type.to_dtype(),
+        )
+        if dtype == np.uint8:
+            yield np.stack([scenery(seed, (shape[2], shape[1])) for seed in range(shape[0])])
+        else:
+            yield np.random.default_rng(0).random(shape).astype(dtype)
 
 
 @pytest.mark.parametrize("spec", required_networks(SETTINGS), ids=lambda spec: spec.name)
 def test_triton_answers_as_the_embedded_network_does(triton, networks, spec):
-    remote, pictures = TritonNetworks(triton.address, SETTINGS.models).load(spec), example(spec, MAX_BATCH + 1)
+    remote, inputs = TritonNetworks(triton.address, SETTINGS.models).load(spec), list(example(spec, MAX_BATCH + 1))
     assert remote.metadata == networks.load(spec).metadata
-    for theirs, ours in zip(remote(pictures), networks.load(spec)(pictures), strict=True):
+    for theirs, ours in zip(remote(*inputs), networks.load(spec)(*inputs), strict=True):
         assert (theirs.shape, theirs.dtype) == (ours.shape, ours.dtype)
         assert np.abs(theirs - ours).mean(dtype=float) <= 0.02 * np.abs(ours).mean(dtype=float)
 

@@ -9,13 +9,13 @@ from cuewatch_core.errors import ModelError
 from cuewatch_core.messages import Frame, Regions
 from cuewatch_core.objects import Objects
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_OFFLINE
-from cuewatch_services.detector.hazards.head import Head, load_hazard_head
+from cuewatch_services.detector.hazards.head import Head, read_calibration
 from cuewatch_services.detector.hazards.patches import GRID
 from cuewatch_services.detector.hazards.reader import HazardReader
 from cuewatch_services.detector.hazards.windows import around_person, closer, cut
 from cuewatch_training.hazards.samples import patch_masks
 
-RED_HEAD = Head(np.ones((1, 1), np.float32), np.zeros(1), np.array([10 / 255]), -5.0)
+RED_HEAD = Head(lambda patches: patches[..., 0] / 25.5 - 5)
 EMPTY = np.zeros((480, 640, 3), np.uint8)
 PERSONS = Objects(
     np.array([[0.1, 0.3, 0.15, 0.6], [0.7, 0.4, 0.75, 0.6]]), np.ones(2), np.array(["person"] * 2), np.array([4, 9])
@@ -141,4 +141,4 @@ def test_training_marks_the_patches_of_boxes_that_are_mostly_in_view(boxes, insi
 def test_damaged_weights_are_refused(tmp_path):
     (tmp_path / "fire.npz").write_bytes(b"PK\x03\x04 cut short")
     with pytest.raises(ModelError, match=r"fire\.npz: these are not weights"):
-        load_hazard_head(tmp_path / "fire.npz")
+        read_calibration(tmp_path / "fire.npz")

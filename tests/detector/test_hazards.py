@@ -7,14 +7,16 @@ import pytest
 
 import cuewatch
 from cuewatch_core.errors import InputError
+from cuewatch_core.networks.local import LocalNetworks
 from cuewatch_core.objects import areas, intersections
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.analysis import ModelSettings
 from cuewatch_services.detector.hazards.head import load_hazard_head
-from cuewatch_services.detector.hazards.patches import describe
+from cuewatch_services.detector.hazards.patches import CHANNELS, GRID, describe
 from cuewatch_services.detector.hazards.windows import WHOLE
 from cuewatch_training.datasets.manifest import load_examples
 from cuewatch_training.datasets.yolo import label_path, read_boxes
+from cuewatch_training.export import export_missing
 from cuewatch_training.metrics import FOLDS, fold_of
 from cuewatch_training.recipes import Job, run
 from tests.support.video import read_pictures, write_video
@@ -33,7 +35,7 @@ def test_walkers_show_neither(walkers_video):
 
 @pytest.mark.parametrize("name", ["weapon", "fire"])
 def test_detections_lie_on_the_labelled_boxes(data, networks, name):
-    head = load_hazard_head(networks.weights(f"{name}.npz"))
+    head = load_hazard_head(name, networks)
     paths = [example.path for example in load_examples(data, "images") if example.label == name][:10]
     detections = [head.detect(describe(networks, read_pictures(path)[0], WHOLE), WHOLE) for path in paths]
     # A detection marks the telling part of a thing, not its outline.
@@ -42,6 +44,24 @@ def test_detections_lie_on_the_labelled_boxes(data, networks, name):
         for detection, path in zip(detections, paths, strict=True)
     ]
     assert np.median(shared / areas(np.array([detection.xyxy for detection in detections]))) > 0.6
+
+
+@pytest.mark.parametrize("name", ["weapon", "fire"])
+def test_a_weights_file_means_what_it_did_in_the_first_release(networks, name):
+    patches = np.random.default_rng(0).normal(size=(1, GRID * GRID, CHANNELS)).astype(np.float16)
+    with np.load(networks.weights(f"{name}.npz")) as arrays:
+        hidden = np.maximum(patches[..., : len(arrays["hidden"])] @ arrays["hidden"] + arrays["hidden_bias"], 0)
+        wanted = hidden @ arrays["output"] + arrays["output_bias"]
+    assert load_hazard_head(name, networks).logits(patches) == pytest.approx(wanted, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_the_saved_head_gives_the_mean_of_the_folds_heads():
+    from cuewatch_training.export.hazard_head import PatchScorer, averaged
+
+    scorers, patches = [PatchScorer(5, 4) for _ in range(3)], np.random.default_rng(0).normal(size=(9, 7))
+    wanted = np.mean([scorer.logits(patches) for scorer in scorers], axis=0)
+    assert PatchScorer.of(averaged(scorers)).logits(patches) == pytest.approx(wanted, abs=1e-5)
 
 
 def fire_job(data, folder, networks, folds):
@@ -67,7 +87,8 @@ def test_too_few_groups_are_refused(data, tmp_path, networks):
 def test_thirty_pictures_teach_a_head_to_find_fire_in_a_new_video(data, tmp_path, networks, walkers):
     job = fire_job(data, tmp_path, networks, range(FOLDS))
     run("fire", "train", job)
-    head = load_hazard_head(job.out / "fire.npz")
+    models = ModelSettings(cache_dir=tmp_path / "store", weights_dir=job.out)
+    head = load_hazard_head("fire", LocalNetworks(models, lambda spec: export_missing([spec], models)))
     flames = read_pictures(data / "video/fire/sajjad_fire4.mp4", count=1)[0]
     burning, calm = (
         head.probability(head.detect(describe(networks, rgb, WHOLE), WHOLE).logit) for rgb in (flames, walkers[0])

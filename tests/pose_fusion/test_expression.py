@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 
 from cuewatch_core.cue_service import CueService
-from cuewatch_core.errors import InputError
+from cuewatch_core.errors import InputError, ModelError
 from cuewatch_core.messages import Frame, Regions
+from cuewatch_core.networks.store import ModelStore
 from cuewatch_core.objects import Objects
 from cuewatch_core.pictures import size_of
 from cuewatch_core.settings import Rules, Settings
+from cuewatch_core.settings.analysis import ModelSettings
 from cuewatch_services.pipeline.wiring import camera_config, readers_of
-from cuewatch_services.pose_fusion.layers import dcnn_logits, layers_in, resnet_logits
+from cuewatch_services.pose_fusion.expression import EXPRESSION_NETWORK, WEIGHTS_FILE, ExpressionReader
 from cuewatch_training.datasets.fer2013 import SPLITS, load_faces
 from cuewatch_training.recipes import Job, run
 
@@ -50,37 +52,31 @@ def test_a_bad_data_set_is_refused_with_the_cause(tmp_path, text, cause):
         load_faces(tmp_path)
 
 
-@pytest.mark.slow
-def test_the_service_computes_what_torch_does():
-    import torch
-
-    from cuewatch_training.convolutional import dcnn, layer_arrays
-
-    torch.manual_seed(0)
-    network, faces = dcnn(1, (8, 8, 16, 16, 24, 24), expansion=2, classes=7), torch.randn(8, 1, 48, 48)
-    with torch.no_grad():
-        for _ in range(40):
-            network(faces)
-        wanted = network.eval()(faces).flatten(1).numpy()
-    assert wanted.std(axis=0).mean() > 0.01
-    ours = dcnn_logits(layers_in(layer_arrays(network)), faces.permute(0, 2, 3, 1).numpy())
-    assert ours == pytest.approx(wanted, abs=0.002)
+def test_wrong_weights_are_refused_before_any_face_is_seen(tmp_path):
+    np.savez(tmp_path / WEIGHTS_FILE, weights=np.ones(3))
+    with pytest.raises(ModelError, match=r"expression\.npz: these are not weights"):
+        ExpressionReader(ModelStore(ModelSettings(weights_dir=tmp_path)))
 
 
 @pytest.mark.slow
-def test_the_shipped_design_computes_in_numpy_what_it_does_in_torch():
+def test_saved_weights_compute_what_was_trained_and_so_does_the_export(networks, tmp_path):
+    import timm
     import torch
 
-    from cuewatch_training.convolutional import layer_arrays
-    from cuewatch_training.face_network import face_network
+    from cuewatch_training.convolutional import layer_arrays, run
+    from cuewatch_training.export.face_resnet import face_network, load_face_network
 
     torch.manual_seed(0)
-    network, faces = face_network().eval(), torch.randn(2, 1, 96, 96)
-    with torch.no_grad():
-        wanted = network(faces).flatten(1).numpy()
-    ours = resnet_logits(layers_in(layer_arrays(network)), faces.permute(0, 2, 3, 1).numpy())
-    assert ours == pytest.approx(wanted, abs=0.002)
+    network = face_network(timm.create_model("resnet18", in_chans=1, zero_init_last=False))
+    faces = torch.randn(3, 1, 96, 96).numpy()
+    # In training mode, this moves batch normalisation away from doing nothing.
+    run(network, 3 * faces + 1)
+    np.savez(tmp_path / WEIGHTS_FILE, **layer_arrays(network.eval()))
+    (wanted,) = run(network, faces)
     assert np.ptp(wanted) > 0.05
+    assert run(load_face_network(tmp_path / WEIGHTS_FILE), faces)[0] == pytest.approx(wanted, abs=0.002)
+    (shipped,) = run(load_face_network(networks.weights(WEIGHTS_FILE)), faces)
+    assert EXPRESSION_NETWORK.load(networks)(faces)[0] == pytest.approx(shipped, abs=1e-4)
 
 
 @pytest.mark.slow

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -6,16 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from cuewatch_core.errors import InputError
+from cuewatch_core.errors import InputError, ModelError
 from cuewatch_core.messages import STEP_S, Frame, Regions
 from cuewatch_core.objects import Objects
 from cuewatch_core.pictures import size_of
 from cuewatch_core.settings import Settings
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_NOTHING
 from cuewatch_services.pose_fusion.bodies import skeleton_of
-from cuewatch_services.pose_fusion.layers import layers_in
+from cuewatch_services.pose_fusion.booster import Booster
 from cuewatch_services.pose_fusion.posture import PostureReader, TrackSmoother
-from cuewatch_services.pose_fusion.posture_model import WEIGHTS_FILE, PostureModel, appearance_logits, tree_logits
+from cuewatch_services.pose_fusion.posture_model import TAIL_NETWORK, WEIGHTS_FILE, load_posture_model
 from cuewatch_training.recipes import Job, run
 
 POINTS = arrays(float, (33, 2), elements=st.integers(0, 500).map(float))
@@ -71,12 +72,38 @@ def test_appearance_alone_scores_a_person_without_a_pose_and_small_persons_are_l
 
 
 def test_the_mixture_lies_between_its_branches(networks, persons):
-    shipped = dict(np.load(networks.weights(WEIGHTS_FILE)))
+    shipped = load_posture_model(networks.weights(WEIGHTS_FILE))
     bodies = [SimpleNamespace(activations=persons.activations[0], skeleton=one) for one in (None, persons.skeletons[0])]
-    pose, half, appearance = (PostureModel(shipped | {"appearance_weight": w}).chances(bodies) for w in (0, 0.5, 1))
+    pose, half, appearance = (
+        replace(shipped, appearance_weight=w).chances(TAIL_NETWORK.load(networks), bodies) for w in (0, 0.5, 1)
+    )
     assert pose[0] == half[0] == appearance[0] == pytest.approx(appearance[1], abs=1e-4)
     assert pose[1] != appearance[1]
     assert half[1] == pytest.approx((pose[1] + appearance[1]) / 2)
+
+
+def test_xgboost_runs_a_released_table_of_nodes_as_walking_it_does(networks):
+    path = networks.weights(WEIGHTS_FILE)
+    table, random = dict(np.load(path)), np.random.default_rng(0)
+    skeletons = random.uniform(-0.5, 0.5, (40, 66)).astype(np.float32)
+    # Half of them lie exactly on the limit of a tree's first split.
+    skeletons[range(20), table["columns"][table["roots"][:20]]] = table["values"][table["roots"][:20]]
+
+    def leaf(node, skeleton):
+        while table["lefts"][node] >= 0:
+            node = table["lefts" if skeleton[table["columns"][node]] < table["values"][node] else "rights"][node]
+        return table["values"][node]
+
+    wanted = [sum(leaf(root, skeleton) for root in table["roots"]) for skeleton in skeletons]
+    assert load_posture_model(path).trees.logits(skeletons) == pytest.approx(wanted, abs=1e-5)
+
+
+@pytest.mark.parametrize("trees", [b"", b"not trees", b'{"learner": {'])
+def test_damaged_trees_are_refused(networks, tmp_path, trees):
+    with np.load(networks.weights(WEIGHTS_FILE)) as shipped:
+        np.savez(tmp_path / WEIGHTS_FILE, **shipped, trees=np.frombuffer(trees, np.uint8))
+    with pytest.raises(ModelError, match=r"posture\.npz: these are not weights"):
+        load_posture_model(tmp_path / WEIGHTS_FILE)
 
 
 @given(POINTS, st.floats(0.1, 10), st.floats(-500, 500))
@@ -94,20 +121,27 @@ def test_each_track_is_smoothed_alone_and_forgotten_when_it_leaves():
 
 
 @pytest.mark.slow
-def test_the_service_computes_what_xgboost_and_torch_trained(persons):
-    from cuewatch_training.convolutional import layer_arrays
+def test_the_service_computes_what_xgboost_and_torch_trained(persons, tmp_path):
+    import xgboost
+
+    from cuewatch_core.networks.local import LocalNetworks
+    from cuewatch_core.settings.analysis import ModelSettings
+    from cuewatch_training.convolutional import layer_arrays, run
+    from cuewatch_training.export import export_missing
     from cuewatch_training.posture.appearance import Appearance
-    from cuewatch_training.posture.trees import fit_trees, mirrored, tree_arrays
+    from cuewatch_training.posture.trees import fit_trees, mirrored
 
     rows = np.arange(len(persons.truth))
-    booster = fit_trees(persons, rows, seed=0)
-    by_trees = tree_logits(tree_arrays(booster), persons.skeletons)
-    assert by_trees == pytest.approx(booster.inplace_predict(persons.skeletons, predict_type="margin"), abs=1e-4)
+    trees = fit_trees(persons, rows, seed=0)
+    wanted = xgboost.Booster(model_file=bytearray(trees)).inplace_predict(persons.skeletons, predict_type="margin")
+    assert np.array_equal(Booster(trees).logits(persons.skeletons), wanted)
     assert np.array_equal(mirrored(mirrored(persons.skeletons)), persons.skeletons)
-    appearance = Appearance(persons, seed=0)
-    by_layers = appearance_logits(layers_in(layer_arrays(appearance.trained(rows[:128]))), persons.activations[128:])
-    assert by_layers == pytest.approx(appearance.logits(rows[:128], rows[128:]), abs=0.02)
-    assert np.mean((by_layers > 0) == persons.truth[128:]) > 0.8
+    tail, unseen = Appearance(persons, seed=0).trained(rows[:128]), persons.activations[128:].astype(np.float32)
+    np.savez(tmp_path / WEIGHTS_FILE, **layer_arrays(tail))
+    models = ModelSettings(cache_dir=tmp_path / "store", weights_dir=tmp_path)
+    (logits,) = TAIL_NETWORK.load(LocalNetworks(models, lambda spec: export_missing([spec], models)))(unseen)
+    assert logits == pytest.approx(run(tail, unseen)[0], abs=0.02)
+    assert np.mean((logits[:, 0] > 0) == persons.truth[128:]) > 0.8
 
 
 @pytest.mark.slow

@@ -1,8 +1,9 @@
-"""Builds, trains and saves the small convolutional networks that pose-fusion runs in NumPy."""
+"""Builds, trains and saves the small convolutional networks of pose-fusion."""
 
 import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import openvino
@@ -11,8 +12,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models.efficientnet import MBConv, MBConvConfig
 from torchvision.ops import Conv2dNormActivation
 
-from cuewatch_services.pose_fusion.layers import DCNN_STRIDES
-
+_DCNN_STRIDES = (2, 2, 1, 2, 1)
 _BATCH = 64
 InputsOf = Callable[[np.ndarray], torch.Tensor]
 
@@ -21,7 +21,7 @@ def dcnn(colours: int, widths: Sequence[int], expansion: int, classes: int) -> t
     """A stem and five inverted residual blocks with squeeze and excitation. `widths` has the channels after each."""
     blocks = [
         MBConv(MBConvConfig(expansion, 3, stride, before, after, 1), 0.0, torch.nn.BatchNorm2d)
-        for (before, after), stride in zip(pairwise(widths), DCNN_STRIDES, strict=True)
+        for (before, after), stride in zip(pairwise(widths), _DCNN_STRIDES, strict=True)
     ]
     return torch.nn.Sequential(
         Conv2dNormActivation(colours, widths[0], stride=2, activation_layer=torch.nn.SiLU),
@@ -29,6 +29,7 @@ def dcnn(colours: int, widths: Sequence[int], expansion: int, classes: int) -> t
         Conv2dNormActivation(widths[-1], 2 * widths[-1], 1, activation_layer=torch.nn.SiLU),
         torch.nn.AdaptiveAvgPool2d(1),
         torch.nn.Conv2d(2 * widths[-1], classes, 1),
+        torch.nn.Flatten(),
     ).to(memory_format=torch.channels_last)
 
 
@@ -55,7 +56,7 @@ def fit(
             optimiser.zero_grad()
             with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
                 logits = network(inputs_of(batch))
-            loss_of(logits.flatten(1).float(), batch).backward()
+            loss_of(logits.float(), batch).backward()
             optimiser.step()
             schedule.step()
     network.eval()
@@ -67,8 +68,14 @@ def outputs(network: torch.nn.Module, inputs_of: InputsOf, rows: np.ndarray) -> 
         return np.concatenate([network(inputs_of(batch)).flatten(1).numpy() for batch in batches])
 
 
+@torch.no_grad()
+def run(network: torch.nn.Module, inputs: np.ndarray) -> list[np.ndarray]:
+    """Stands in for the network's export, so that a service's code can judge weights that are not installed."""
+    return [network(torch.from_numpy(inputs)).numpy()]
+
+
 def layer_arrays(network: torch.nn.Module) -> dict[str, np.ndarray]:
-    """Every convolution in order, as `layers_in` reads them."""
+    """Every convolution in order, with its batch normalisation folded in."""
     parts = [part for part in network.modules() if isinstance(part, torch.nn.Conv2d | torch.nn.BatchNorm2d)]
     layers = [
         fuse_conv_bn_eval(part, following) if isinstance(following, torch.nn.BatchNorm2d) else part
@@ -77,3 +84,16 @@ def layer_arrays(network: torch.nn.Module) -> dict[str, np.ndarray]:
     ]
     kernels = {f"kernel{n}": layer.weight.detach().half().numpy() for n, layer in enumerate(layers)}
     return kernels | {f"bias{n}": layer.bias.detach().numpy() for n, layer in enumerate(layers)}
+
+
+def with_layers(network: torch.nn.Module, path: Path) -> torch.nn.Module:
+    """Puts a file of `layer_arrays` into a new network, whose batch normalisation then does nothing."""
+    with np.load(path) as arrays:
+        for n, part in enumerate(part for part in network.modules() if isinstance(part, torch.nn.Conv2d)):
+            part.weight.data = torch.tensor(arrays[f"kernel{n}"].reshape(part.weight.shape)).float()
+            part.bias = torch.nn.Parameter(torch.tensor(arrays[f"bias{n}"].reshape(part.out_channels)).float())
+    for part in network.modules():
+        if isinstance(part, torch.nn.BatchNorm2d):
+            part.reset_parameters()
+            part.running_var.fill_(1 - part.eps)
+    return network.eval()

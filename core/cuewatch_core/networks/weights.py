@@ -22,7 +22,7 @@ def read_once(read: Callable[[Path], Weights]) -> Callable[[Path], Weights]:
         try:
             with _READING:
                 return read(path)
-        except (OSError, EOFError, KeyError, ValueError, TypeError, BadZipFile):
+        except (OSError, EOFError, LookupError, ValueError, TypeError, BadZipFile):
             raise ModelError(f"{path}: these are not weights that `cuewatch train` wrote") from None
 
     return lambda path: remembered(path, path.stat().st_mtime_ns)

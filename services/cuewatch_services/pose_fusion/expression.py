@@ -3,7 +3,8 @@
 It is one number for the scene. No message says whose face it was, or where.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,14 +14,15 @@ from cuewatch_core.cue_service import ReaderKind
 from cuewatch_core.cues import nothing, scored
 from cuewatch_core.messages import Regions
 from cuewatch_core.motion import square_crop
-from cuewatch_core.networks.store import Networks
+from cuewatch_core.networks.store import Networks, NetworkSpec, TrainedNetwork
+from cuewatch_core.networks.weights import read_once
 from cuewatch_core.pictures import to_pixels
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.pose_fusion.crops import square_around
 from cuewatch_services.pose_fusion.faces import FACE_NETWORK, FaceReader
-from cuewatch_services.pose_fusion.layers import Layer, load_layers, resnet_logits
 
 WEIGHTS_FILE = "expression.npz"
+EXPRESSION_NETWORK = TrainedNetwork("face_resnet", WEIGHTS_FILE)
 EXPRESSIONS = ("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral")
 FACE_SIDE = 48
 INPUT_SIDE = 96
@@ -36,15 +38,24 @@ def standardised(greys: np.ndarray) -> np.ndarray:
     return (values - values.mean(axis=(1, 2), keepdims=True)) / (values.std(axis=(1, 2), keepdims=True) + 4)
 
 
-def expression_chances(layers: Sequence[Layer], greys: np.ndarray) -> np.ndarray:
+def expression_chances(network: Callable[[np.ndarray], list[np.ndarray]], greys: np.ndarray) -> np.ndarray:
     """(n, 7), from each face (48, 48) and its mirror image."""
-    faces = standardised(np.stack([cv2.resize(grey, (INPUT_SIDE, INPUT_SIDE)) for grey in greys]))[..., None]
-    return softmax((resnet_logits(layers, faces) + resnet_logits(layers, faces[:, :, ::-1])) / 2, axis=1)
+    faces = standardised(np.stack([cv2.resize(grey, (INPUT_SIDE, INPUT_SIDE)) for grey in greys]))[:, None]
+    (logits,) = network(np.concatenate([faces, faces[..., ::-1]]))
+    return softmax((logits[: len(faces)] + logits[len(faces) :]) / 2, axis=1)
+
+
+@read_once
+def _checked_spec(path: Path) -> NetworkSpec:
+    """A wrong file must stop the start, and not wait for the first face."""
+    with np.load(path) as arrays:
+        arrays["bias15"].reshape(len(EXPRESSIONS))
+    return EXPRESSION_NETWORK.spec(path)
 
 
 class ExpressionReader:
     def __init__(self, networks: Networks) -> None:
-        self._layers = load_layers(networks.weights(WEIGHTS_FILE))
+        self._networks, self._spec = networks, _checked_spec(networks.weights(WEIGHTS_FILE))
         self._faces = FaceReader(networks)
         self._recent: dict[float, float] = {}
 
@@ -59,7 +70,8 @@ class ExpressionReader:
         crops = [square_crop(rgb, tuple(s.centre_xy), s.side, FACE_SIDE) for s in squares if s.side >= _MIN_FACE_PX]
         if crops:
             greys = np.stack([cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY) for crop in crops])
-            self._recent[time_s] = float(expression_chances(self._layers, greys)[:, ALARMING].sum(axis=1).max())
+            chances = expression_chances(self._networks.load(self._spec), greys)
+            self._recent[time_s] = float(chances[:, ALARMING].sum(axis=1).max())
 
     def cues(self) -> list[Cue]:
         scores = list(self._recent.values())
@@ -67,5 +79,7 @@ class ExpressionReader:
 
 
 EXPRESSION = ReaderKind(
-    ("expression",), make=lambda rules, networks: ExpressionReader(networks), networks=lambda rules: (FACE_NETWORK,)
+    ("expression",),
+    make=lambda rules, networks: ExpressionReader(networks),
+    networks=lambda rules: (FACE_NETWORK, EXPRESSION_NETWORK),
 )

@@ -2,30 +2,20 @@
 
 from collections import deque
 from collections.abc import Iterable
-from pathlib import Path
 from statistics import fmean
-
-import numpy as np
 
 from cuewatch_core.cue_service import ReaderKind
 from cuewatch_core.cues import nothing, scored, sighting
 from cuewatch_core.messages import Regions
 from cuewatch_core.networks.store import Networks
-from cuewatch_core.networks.weights import read_once
 from cuewatch_core.objects import Objects
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.pose_fusion.bodies import TRUNK_NETWORK, Body, BodySampler
 from cuewatch_services.pose_fusion.landmarks import POSE_NETWORK
-from cuewatch_services.pose_fusion.posture_model import WEIGHTS_FILE, PostureModel
+from cuewatch_services.pose_fusion.posture_model import TAIL_NETWORK, WEIGHTS_FILE, load_posture_model
 
 _PERSONS_PER_S = 2.0
 _SMOOTHED_READINGS = 4
-
-
-@read_once
-def _shared_model(path: Path) -> PostureModel:
-    with np.load(path) as arrays:
-        return PostureModel(arrays)
 
 
 class TrackSmoother:
@@ -43,7 +33,7 @@ class TrackSmoother:
 class PostureReader:
     def __init__(self, networks: Networks) -> None:
         path = networks.weights(WEIGHTS_FILE)
-        self._model = _shared_model(path)
+        self._networks, self._model, self._tail = networks, load_posture_model(path), TAIL_NETWORK.spec(path)
         self._sampler = BodySampler(networks, _PERSONS_PER_S)
         self._smoother = TrackSmoother()
         self._persons = Objects()
@@ -53,7 +43,7 @@ class PostureReader:
         self._persons, self._bodies = regions.tracks.persons, self._sampler.sample(regions)
 
     def cues(self) -> list[Cue]:
-        chances = self._model.chances(self._bodies).tolist() if self._bodies else []
+        chances = self._model.chances(self._networks.load(self._tail), self._bodies).tolist() if self._bodies else []
         track_ids = self._persons.track_ids.tolist()
         scores = self._smoother.update(track_ids, zip([body.track_id for body in self._bodies], chances, strict=True))
         sightings = {
@@ -70,5 +60,5 @@ class PostureReader:
 POSTURE = ReaderKind(
     ("posture",),
     make=lambda rules, networks: PostureReader(networks),
-    networks=lambda rules: (POSE_NETWORK, TRUNK_NETWORK),
+    networks=lambda rules: (POSE_NETWORK, TRUNK_NETWORK, TAIL_NETWORK),
 )

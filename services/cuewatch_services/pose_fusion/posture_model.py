@@ -1,27 +1,20 @@
 """The chance that a posture is abnormal: boosted trees on landmarks, mixed with EfficientNet-B0 on the crop."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
 
+from cuewatch_core.networks.store import TrainedNetwork
+from cuewatch_core.networks.weights import read_once
 from cuewatch_services.pose_fusion.bodies import Body
-from cuewatch_services.pose_fusion.layers import Layer, classify, inverted_residual, layers_in
+from cuewatch_services.pose_fusion.booster import Booster, model_of_table
+from cuewatch_services.pose_fusion.landmarks import POINTS
 
 WEIGHTS_FILE = "posture.npz"
-
-
-def tree_logits(trees: Mapping[str, np.ndarray], skeletons: np.ndarray) -> np.ndarray:
-    """XGBoost's trees as one table of nodes: importing the library would take longer than a short scan."""
-    nodes = np.tile(trees["roots"], (len(skeletons), 1))
-    while (inner := trees["lefts"][nodes] >= 0).any():
-        goes_left = np.take_along_axis(skeletons, trees["columns"][nodes], axis=1) < trees["values"][nodes]
-        nodes = np.where(inner, np.where(goes_left, trees["lefts"][nodes], trees["rights"][nodes]), nodes)
-    return trees["values"][nodes].sum(axis=1)
-
-
-def appearance_logits(layers: Sequence[Layer], activations: np.ndarray) -> np.ndarray:
-    return classify(inverted_residual(activations.astype(np.float32), layers[:-2]), *layers[-2:])[:, 0]
+TAIL_NETWORK = TrainedNetwork("efficientnet_tail", WEIGHTS_FILE)
 
 
 def calibrated(logits: np.ndarray, slope_and_offset: np.ndarray) -> np.ndarray:
@@ -33,18 +26,25 @@ def mixed(appearance: np.ndarray, pose: np.ndarray, appearance_weight: float) ->
     return np.where(np.isnan(pose), appearance, appearance_weight * appearance + (1 - appearance_weight) * pose)
 
 
+@dataclass(frozen=True)
 class PostureModel:
-    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._layers = layers_in(arrays)
-        self._arrays = {name: arrays[name] for name in arrays if not name.startswith(("kernel", "bias"))}
+    trees: Booster
+    appearance_calibration: np.ndarray
+    pose_calibration: np.ndarray
+    appearance_weight: float
 
-    def chances(self, bodies: Sequence[Body]) -> np.ndarray:
-        logits = appearance_logits(self._layers, np.stack([body.activations for body in bodies]))
+    def chances(self, tail: Callable[[np.ndarray], list[np.ndarray]], bodies: Sequence[Body]) -> np.ndarray:
+        (logits,) = tail(np.array([body.activations for body in bodies], np.float32))
         pose = np.full(len(bodies), np.nan)
         if skeletons := [body.skeleton for body in bodies if body.skeleton is not None]:
-            pose[[body.skeleton is not None for body in bodies]] = tree_logits(self._arrays, np.stack(skeletons))
-        return mixed(
-            calibrated(logits, self._arrays["appearance_calibration"]),
-            calibrated(pose, self._arrays["pose_calibration"]),
-            float(self._arrays["appearance_weight"]),
-        )
+            pose[[body.skeleton is not None for body in bodies]] = self.trees.logits(np.stack(skeletons))
+        by_appearance = calibrated(logits[:, 0], self.appearance_calibration)
+        return mixed(by_appearance, calibrated(pose, self.pose_calibration), self.appearance_weight)
+
+
+@read_once
+def load_posture_model(path: Path) -> PostureModel:
+    with np.load(path) as arrays:
+        trees = Booster(arrays["trees"].tobytes() if "trees" in arrays else model_of_table(arrays, 2 * POINTS))
+        calibrations = arrays["appearance_calibration"], arrays["pose_calibration"]
+        return PostureModel(trees, *calibrations, float(arrays["appearance_weight"]))

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from cuewatch_services.detector.hazards.head import TOP_PATCHES, Head
+from cuewatch_services.detector.hazards.head import TOP_PATCHES
+from cuewatch_training.export.hazard_head import PatchScorer
 from cuewatch_training.hazards.samples import Sample
 
 _UNITS = 64
@@ -19,11 +20,10 @@ _DENSE_WEIGHT = 0.2
 _MIN_STEPS_A_ROUND = 60
 
 
-def fit(samples: Sequence[Sample], channels: int, seed: int) -> Head:
+def fit(samples: Sequence[Sample], channels: int, seed: int) -> PatchScorer:
     """Each round trains on a few patches of each sample: first random ones, then those that score highest."""
     torch.manual_seed(seed)
-    hidden, output = torch.nn.Linear(channels, _UNITS), torch.nn.Linear(_UNITS, 1)
-    network = torch.nn.Sequential(hidden, torch.nn.ReLU(), output, torch.nn.Flatten(-2))
+    network = PatchScorer(channels, _UNITS)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY)
     bags = [(sample, sample.inside, 1.0) for sample in samples if sample.inside.any()]
     bags += [(sample, sample.outside, 0.0) for sample in samples if sample.outside.sum() >= _BAG]
@@ -46,23 +46,16 @@ def fit(samples: Sequence[Sample], channels: int, seed: int) -> Head:
             loss.backward()
             optimiser.step()
             schedule.step()
-    return Head(
-        hidden.weight.detach().numpy().T,
-        hidden.bias.detach().numpy(),
-        output.weight.detach().numpy()[0],
-        output.bias.item(),
-    )
+    return network
 
 
 def _bag(
-    patches: np.ndarray, mask: np.ndarray, network: torch.nn.Sequential | None, random: np.random.Generator
+    patches: np.ndarray, mask: np.ndarray, network: PatchScorer | None, random: np.random.Generator
 ) -> torch.Tensor:
     rows = np.flatnonzero(mask)
     chosen = random.choice(rows, _BAG, replace=len(rows) < _BAG)
     if network is not None:
-        with torch.no_grad():
-            logits = network(torch.from_numpy(patches)[:, : network[0].in_features].float()).numpy()
-        best = rows[np.argsort(-logits[rows])[: _BAG - 2]]
+        best = rows[np.argsort(-network.logits(patches)[rows])[: _BAG - 2]]
         chosen[: len(best)] = best
     return torch.from_numpy(patches[chosen]).float()
 

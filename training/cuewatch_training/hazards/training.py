@@ -2,18 +2,18 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy.special import expit, logit
 
 from cuewatch_core.errors import InputError
-from cuewatch_services.detector.hazards.head import Head, load_hazard_head
+from cuewatch_services.detector.hazards.head import Head, read_calibration
 from cuewatch_training import out_of_fold
 from cuewatch_training.comparison import Answers, Candidate, Cases
 from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.datasets.yolo import label_path
+from cuewatch_training.export.hazard_head import averaged, load_scorer
 from cuewatch_training.hazards.fitting import fit
 from cuewatch_training.hazards.footage import Item, load_items
 from cuewatch_training.hazards.report import Result, answers_in, frames_as_stills, report, score
@@ -23,7 +23,7 @@ from cuewatch_training.metrics import FOLDS, threshold_at
 from cuewatch_training.recipes import Job
 
 # It finds nothing, so the reader only surveys.
-_BLIND = Head(np.zeros((1, 1), np.float32), np.zeros(1), np.zeros(1), -20.0)
+_BLIND = Head(lambda patches: np.full(patches.shape[:2], -20.0))
 _STILL_FALSE_POSITIVE_RATE = 0.01
 # Log-odds above the worst normal video: the next camera may be worse than any that we have.
 _VIDEO_MARGIN = 0.5
@@ -41,9 +41,10 @@ def train_head(job: Job, name: str, channels: int) -> list[Candidate]:
             )
     samples = _collect(job, name, items, channels)
     _say("Fitting a head without each fold")
-    heads = [
+    scorers = [
         fit([sample for sample in samples if sample.fold != fold], channels, job.seed + fold) for fold in range(FOLDS)
     ]
+    heads = [Head(scorer.logits) for scorer in scorers]
     _say("Scoring each file with the head that did not see it")
     raw = score(name, items + frames_as_stills(items), heads, job.networks)
 
@@ -56,11 +57,12 @@ def train_head(job: Job, name: str, channels: int) -> list[Candidate]:
         calibrated = np.where(scores, expit(slope * _log_odds(scores) + intercept), 0.0)
         results.append(Result(result.item, list(zip(times_s, calibrated.tolist(), strict=True))))
     heads = [
-        _with_thresholds(head, [result for result in results if result.item.fold != fold])
-        for fold, head in enumerate(heads)
+        Head(scorer.logits, slope, intercept, *_thresholds([result for result in results if result.item.fold != fold]))
+        for fold, scorer in enumerate(scorers)
     ]
-    final = _with_thresholds(replace(_averaged(heads), slope=slope, intercept=intercept), results)
-    final.save(job.out / f"{name}.npz")
+    still, video = _thresholds(results)
+    calibration = {"slope": slope, "intercept": intercept, "still_threshold": still, "video_threshold": video}
+    np.savez(job.out / f"{name}.npz", allow_pickle=False, **averaged(scorers), **calibration)
     series = {result.item.example: result.series for result in results if not result.item.is_still}
     out_of_fold.save(job, name, series, [head.video_threshold for head in heads])
     _publish(job, name, report(name, results, heads, job.seed))
@@ -70,17 +72,17 @@ def train_head(job: Job, name: str, channels: int) -> list[Candidate]:
 
     def answers_of(weights: Path) -> Answers:
         _say(f"Scoring each file with {weights}")
-        same = [load_hazard_head(weights)] * FOLDS
+        same = [_head_in(weights)] * FOLDS
         return answers_in(score(name, [one.item for one in judged], same, job.networks), same)
 
-    thresholds = {"still": final.still_threshold, "video": final.video_threshold}
+    thresholds = {"still": still, "video": video}
     examples = [item.example for item in items]
     boxes = [label_path(item.example.path) for item in items if len(item.xyxy)]
     return [Candidate(f"{name}.npz", cases, answers_in(judged, heads), answers_of, thresholds, [*examples, *boxes])]
 
 
 def evaluate_head(job: Job, name: str) -> None:
-    heads = [load_hazard_head(job.networks.weights(f"{name}.npz"))] * FOLDS
+    heads = [_head_in(job.networks.weights(f"{name}.npz"))] * FOLDS
     items = load_items(job, name)
     results = score(name, items + frames_as_stills(items), heads, job.networks)
     caution = "These figures flatter the weights if they were trained on these files.\n"
@@ -100,25 +102,21 @@ def _collect(job: Job, name: str, items: Sequence[Item], channels: int) -> list[
         fit([sample for sample in collector.samples if sample.fold % 2 != half], channels, job.seed) for half in (0, 1)
     ]
     for item in items:
-        collector.add_looks(item, halves[item.fold % 2])
+        collector.add_looks(item, Head(halves[item.fold % 2].logits))
     return collector.samples
 
 
-def _averaged(heads: Sequence[Head]) -> Head:
-    return Head(
-        np.hstack([head.hidden for head in heads]),
-        np.hstack([head.hidden_bias for head in heads]),
-        np.hstack([head.output for head in heads]) / len(heads),
-        float(np.mean([head.output_bias for head in heads])),
-    )
+def _head_in(weights: Path) -> Head:
+    return Head(load_scorer(weights).logits, **read_calibration(weights))
 
 
-def _with_thresholds(head: Head, results: Sequence[Result]) -> Head:
+def _thresholds(results: Sequence[Result]) -> tuple[float, float]:
+    """For stills, and for video."""
     stills = np.array([result.peak for result in results if result.is_normal and result.item.is_still])
     videos = [result.peak for result in results if result.is_normal and not result.item.is_still]
     still_threshold = max(_MIN_THRESHOLD, threshold_at(stills, _STILL_FALSE_POSITIVE_RATE))
     video_threshold = max(_MIN_THRESHOLD, expit(_log_odds(videos).max() + _VIDEO_MARGIN)) if videos else still_threshold
-    return replace(head, still_threshold=still_threshold, video_threshold=float(video_threshold))
+    return still_threshold, float(video_threshold)
 
 
 def _log_odds(probabilities: Sequence[float]) -> np.ndarray:

@@ -8,6 +8,7 @@ import torch
 
 from cuewatch_services.pose_fusion.bodies import TRUNK_NETWORK
 from cuewatch_training.convolutional import fit, outputs
+from cuewatch_training.export.efficientnet_tail import tail_of
 from cuewatch_training.export.timm_features import load_backbone
 from cuewatch_training.linear import fit_head
 from cuewatch_training.posture.examples import Persons
@@ -26,18 +27,15 @@ class Appearance:
     def __init__(self, persons: Persons, seed: int) -> None:
         self._persons = persons
         self._seed = seed
-        whole = load_backbone(TRUNK_NETWORK)
-        # It stays in evaluation mode: our few cameras would spoil the statistics of its batch normalisation.
-        self._top = torch.nn.Sequential(whole.blocks[-1], whole.conv_head, whole.bn2, torch.nn.AdaptiveAvgPool2d(1))
-        self._top.eval().to(memory_format=torch.channels_last)
-        self._features = outputs(self._top, self._inputs, np.arange(len(persons.truth)))
+        self._tail = tail_of(load_backbone(TRUNK_NETWORK)).to(memory_format=torch.channels_last)
+        self._features = outputs(self._tail[:-2], self._inputs, np.arange(len(persons.truth)))
 
     def trained(self, rows: np.ndarray) -> torch.nn.Module:
         head = fit_head(self._features[rows], self._persons.truth[rows], self._persons.weights[rows], _HEAD_STRENGTH)
-        decide = torch.nn.Conv2d(len(head.weights), 1, 1)
+        network = copy.deepcopy(self._tail)
+        decide = network[-2]
         decide.weight.data = torch.tensor(head.weights, dtype=torch.float32).view_as(decide.weight)
         decide.bias.data.fill_(head.bias)
-        network = torch.nn.Sequential(copy.deepcopy(self._top), decide)
         fit(
             network,
             self._inputs,
@@ -53,4 +51,4 @@ class Appearance:
         return outputs(self.trained(train_rows), self._inputs, rows)[:, 0]
 
     def _inputs(self, rows: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(self._persons.activations[rows]).float().permute(0, 3, 1, 2)
+        return torch.from_numpy(self._persons.activations[rows]).float()

@@ -1,7 +1,5 @@
 """XGBoost on the 66 landmark values."""
 
-import json
-
 import numpy as np
 import xgboost
 
@@ -22,28 +20,9 @@ def mirrored(skeletons: np.ndarray) -> np.ndarray:
     )
 
 
-def fit_trees(persons: Persons, rows: np.ndarray, seed: int) -> xgboost.Booster:
+def fit_trees(persons: Persons, rows: np.ndarray, seed: int) -> bytes:
     skeletons, twice = persons.skeletons[rows], np.tile(rows, 2)
     table = xgboost.DMatrix(
         np.vstack([skeletons, mirrored(skeletons)]), persons.truth[twice], weight=persons.weights[twice]
     )
-    return xgboost.train(_SETTINGS | {"seed": seed}, table, _ROUNDS)
-
-
-def tree_arrays(booster: xgboost.Booster) -> dict[str, np.ndarray]:
-    """All trees' nodes in one table, as `tree_logits` reads it. `values` holds a split's limit or a leaf's logit."""
-    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
-    sizes = [len(tree["left_children"]) for tree in trees]
-    roots = np.cumsum([0, *sizes[:-1]])
-    lefts, rights, columns, values = (
-        np.concatenate([tree[name] for tree in trees])
-        for name in ("left_children", "right_children", "split_indices", "split_conditions")
-    )
-    offsets = np.repeat(roots, sizes) * (lefts >= 0)
-    return {
-        "roots": roots,
-        "lefts": lefts + offsets,
-        "rights": rights + offsets,
-        "columns": columns,
-        "values": values.astype(np.float32),
-    }
+    return bytes(xgboost.train(_SETTINGS | {"seed": seed}, table, _ROUNDS).save_raw("json"))

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from scipy.special import softmax
 
+from cuewatch_core.networks.store import NetworkSpec
 from cuewatch_services.pose_fusion.expression import (
     ALARMING,
     EXPRESSIONS,
@@ -19,14 +20,15 @@ from cuewatch_services.pose_fusion.expression import (
     expression_chances,
     standardised,
 )
-from cuewatch_services.pose_fusion.layers import dcnn_logits, layers_in, load_layers
 from cuewatch_training.comparison import Answers, Candidate, Cases
-from cuewatch_training.convolutional import dcnn, fit, layer_arrays
+from cuewatch_training.convolutional import dcnn, fit, layer_arrays, run
 from cuewatch_training.datasets.fer2013 import PRIVATE_TEST, PUBLIC_TEST, TRAINING, Faces, load_faces
-from cuewatch_training.face_network import face_network
+from cuewatch_training.export.face_resnet import face_network, load_face_network
+from cuewatch_training.export.timm_features import load_backbone
 from cuewatch_training.metrics import calibration_error
 from cuewatch_training.recipes import Job
 
+_PRETRAINED = NetworkSpec("timm_features", "timm/resnet18.tv_in1k", "bbd144b3e5565108aad885f145491d11bc6ce807")
 _EPOCHS, _RATE = 13, 1e-3
 _DCNN_WIDTHS, _DCNN_EPOCHS, _DCNN_RATE = (16, 24, 48, 48, 96, 96), 10, 5e-3
 
@@ -34,33 +36,32 @@ _DCNN_WIDTHS, _DCNN_EPOCHS, _DCNN_RATE = (16, 24, 48, 48, 96, 96), 10, 5e-3
 def train(job: Job) -> list[Candidate]:
     faces = load_faces(job.data)
     torch.manual_seed(job.seed)
-    arrays = _fitted(face_network(), faces, job.seed, INPUT_SIDE, epochs=_EPOCHS, rate=_RATE, bf16=True)
-    np.savez(job.out / WEIGHTS_FILE, allow_pickle=False, **arrays)
-    _measure_file(job.out / WEIGHTS_FILE, faces)
+    network = face_network(load_backbone(_PRETRAINED, in_chans=1))
+    _fit(network, faces, job.seed, INPUT_SIDE, epochs=_EPOCHS, rate=_RATE, bf16=True)
+    np.savez(job.out / WEIGHTS_FILE, allow_pickle=False, **layer_arrays(network))
+    _measure(_chances_by(job.out / WEIGHTS_FILE), faces)
     print("For comparison, DCNN-I:")
     network = dcnn(1, _DCNN_WIDTHS, expansion=2, classes=len(EXPRESSIONS))
-    layers = layers_in(_fitted(network, faces, job.seed, FACE_SIDE, epochs=_DCNN_EPOCHS, rate=_DCNN_RATE, bf16=False))
-    _measure(lambda greys: softmax(dcnn_logits(layers, standardised(greys)[..., None]), axis=1), faces)
+    _fit(network, faces, job.seed, FACE_SIDE, epochs=_DCNN_EPOCHS, rate=_DCNN_RATE, bf16=False)
+    _measure(lambda greys: softmax(run(network, standardised(greys)[:, None])[0], axis=1), faces)
     rows = np.concatenate([faces.rows(split) for split in (PUBLIC_TEST, PRIVATE_TEST)])
     truth = np.isin(faces.labels[rows], ALARMING)
     cases = Cases(truth, list(map(str, rows)), "test faces of anger, disgust or fear", "other test faces")
 
     @cache
     def answers_of(weights: Path) -> Answers:
-        chances = _in_batches(partial(expression_chances, load_layers(weights)), faces.greys[rows])
+        chances = _in_batches(_chances_by(weights), faces.greys[rows])
         return Answers(chances[:, ALARMING].sum(axis=1))
 
     return [Candidate(WEIGHTS_FILE, cases, answers_of(job.out / WEIGHTS_FILE), answers_of, {}, [faces.file])]
 
 
 def evaluate(job: Job) -> None:
-    figures = _measure_file(job.networks.weights(WEIGHTS_FILE), load_faces(job.data))
+    figures = _measure(_chances_by(job.networks.weights(WEIGHTS_FILE)), load_faces(job.data))
     (job.out / "expression.json").write_text(json.dumps(figures, indent=2), encoding="utf-8")
 
 
-def _fitted(
-    network: torch.nn.Module, faces: Faces, seed: int, side: int, *, epochs: int, rate: float, bf16: bool
-) -> dict[str, np.ndarray]:
+def _fit(network: torch.nn.Module, faces: Faces, seed: int, side: int, *, epochs: int, rate: float, bf16: bool) -> None:
     labels = torch.from_numpy(faces.labels)
     fit(
         network,
@@ -72,7 +73,6 @@ def _fitted(
         seed=seed,
         bf16=bf16,
     )
-    return layer_arrays(network)
 
 
 def _augmented(faces: Faces, side: int, random: np.random.Generator, rows: np.ndarray) -> torch.Tensor:
@@ -89,9 +89,9 @@ def _augmented(faces: Faces, side: int, random: np.random.Generator, rows: np.nd
     return torch.from_numpy(standardised(np.array(greys)))[:, None]
 
 
-def _measure_file(weights: Path, faces: Faces) -> dict[str, dict[str, float]]:
+def _chances_by(weights: Path) -> Callable[[np.ndarray], np.ndarray]:
     """Through the service's own code."""
-    return _measure(partial(expression_chances, load_layers(weights)), faces)
+    return partial(expression_chances, partial(run, load_face_network(weights)))
 
 
 def _in_batches(chances_of: Callable[[np.ndarray], np.ndarray], greys: np.ndarray) -> np.ndarray:

@@ -7,17 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from cuewatch_services.pose_fusion.bodies import Body
-from cuewatch_services.pose_fusion.posture_model import WEIGHTS_FILE, PostureModel, tree_logits
+from cuewatch_services.pose_fusion.booster import Booster
+from cuewatch_services.pose_fusion.posture_model import WEIGHTS_FILE, load_posture_model
 from cuewatch_training import out_of_fold
-from cuewatch_training.arrays import read_arrays
 from cuewatch_training.comparison import Answers, Candidate, Cases
-from cuewatch_training.convolutional import layer_arrays
+from cuewatch_training.convolutional import layer_arrays, run
+from cuewatch_training.export.efficientnet_tail import load_tail
 from cuewatch_training.metrics import FOLDS
 from cuewatch_training.posture.appearance import Appearance
 from cuewatch_training.posture.dcnn import drawing_logits
 from cuewatch_training.posture.examples import Persons
 from cuewatch_training.posture.study import cue_series, figures, fit_mixture, held_out_chances, held_out_logits
-from cuewatch_training.posture.trees import fit_trees, tree_arrays
+from cuewatch_training.posture.trees import fit_trees
 from cuewatch_training.recipes import Job
 
 _BATCH = 64
@@ -31,7 +32,7 @@ def train(job: Job) -> list[Candidate]:
     labelled = persons.weights > 0
     arrays = fit_mixture(persons, *logits, labelled)
     arrays |= layer_arrays(appearance.trained(np.flatnonzero(labelled)))
-    arrays |= tree_arrays(fit_trees(persons, np.flatnonzero(labelled & persons.has_pose), job.seed))
+    arrays["trees"] = np.frombuffer(fit_trees(persons, np.flatnonzero(labelled & persons.has_pose), job.seed), np.uint8)
     np.savez(job.out / WEIGHTS_FILE, allow_pickle=False, **arrays)
     print(f"Appearance weighs {arrays['appearance_weight']:.2f}")
     chances = held_out_chances(persons, *logits)
@@ -51,12 +52,12 @@ def train(job: Job) -> list[Candidate]:
 
 
 def _chances(persons: Persons, weights: Path) -> np.ndarray:
-    model = PostureModel(read_arrays(weights))
+    chances = partial(load_posture_model(weights).chances, partial(run, load_tail(weights)))
     bodies = [
         Body(0, np.zeros(4), activations, None, skeleton if posed else None)
         for activations, skeleton, posed in zip(persons.activations, persons.skeletons, persons.has_pose, strict=True)
     ]
-    return np.concatenate([model.chances(bodies[start : start + _BATCH]) for start in range(0, len(bodies), _BATCH)])
+    return np.concatenate([chances(bodies[start : start + _BATCH]) for start in range(0, len(bodies), _BATCH)])
 
 
 def evaluate(job: Job) -> None:
@@ -70,7 +71,7 @@ def evaluate(job: Job) -> None:
 
 def _held_out(persons: Persons, appearance: Appearance, seed: int) -> tuple[np.ndarray, np.ndarray]:
     def by_trees(train_rows: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return tree_logits(tree_arrays(fit_trees(persons, train_rows, seed)), persons.skeletons[rows])
+        return Booster(fit_trees(persons, train_rows, seed)).logits(persons.skeletons[rows])
 
     everyone = np.ones_like(persons.truth)
     return held_out_logits(persons, everyone, appearance.logits), held_out_logits(persons, persons.has_pose, by_trees)

@@ -1,11 +1,13 @@
 """A trained head: it scores every patch, and names the likeliest detection."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from cuewatch_core.networks.store import Networks, TrainedNetwork
 from cuewatch_core.networks.weights import read_once
 from cuewatch_services.detector.hazards.windows import Window, from_window
 
@@ -24,26 +26,19 @@ class Detection:
 
 @dataclass(frozen=True)
 class Head:
-    hidden: np.ndarray
-    """(channels, units). It reads only the first `channels` numbers of each patch."""
-    hidden_bias: np.ndarray
-    output: np.ndarray
-    output_bias: float
+    logits: Callable[[np.ndarray], np.ndarray]
+    """Of patches (n, count, channels)."""
     slope: float = 1.0
     intercept: float = 0.0
     """With `slope`, turns a logit into calibrated log-odds."""
     still_threshold: float = 0.5
     video_threshold: float = 0.5
 
-    def save(self, path: Path) -> None:
-        np.savez(path, **asdict(self))
-
     def probability(self, logit: float) -> float:
         return float(np.exp(-np.logaddexp(0, -(self.slope * logit + self.intercept))))
 
     def detect(self, patches: np.ndarray, window: Window) -> Detection:
-        rows = patches[..., : len(self.hidden)].astype(np.float32).reshape(-1, len(self.hidden))
-        logits = np.maximum(rows @ self.hidden + self.hidden_bias, 0) @ self.output + self.output_bias
+        (logits,) = self.logits(patches.reshape(1, -1, patches.shape[-1]))
         near_best = logits >= min(_BOX_SHARE * logits.max(), logits.max() - 1)
         _, blobs, boxes, _ = cv2.connectedComponentsWithStats(near_best.reshape(patches.shape[:2]).astype(np.uint8))
         x, y, width, height, _ = boxes[blobs.flat[logits.argmax()]] / len(patches)
@@ -52,6 +47,16 @@ class Head:
 
 
 @read_once
-def load_hazard_head(path: Path) -> Head:
+def read_calibration(path: Path) -> dict[str, float]:
     with np.load(path) as arrays:
-        return Head(**{name: array if array.ndim else array.item() for name, array in arrays.items()})
+        return {name: float(arrays[name]) for name in ("slope", "intercept", "still_threshold", "video_threshold")}
+
+
+def head_network(name: str) -> TrainedNetwork:
+    return TrainedNetwork("hazard_head", f"{name}.npz")
+
+
+def load_hazard_head(name: str, networks: Networks) -> Head:
+    path = networks.weights(f"{name}.npz")
+    spec = head_network(name).spec(path)
+    return Head(lambda patches: networks.load(spec)(patches)[0], **read_calibration(path))

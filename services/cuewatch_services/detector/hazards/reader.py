@@ -12,7 +12,7 @@ from cuewatch_core.networks.store import Networks
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_OFFLINE
 from cuewatch_core.v1.cues_pb2 import Cue
-from cuewatch_services.detector.hazards.head import Head, load_hazard_head
+from cuewatch_services.detector.hazards.head import Head, head_network, load_hazard_head
 from cuewatch_services.detector.hazards.patches import BACKBONE, describe
 from cuewatch_services.detector.hazards.watch import SEARCHES, WHOLE_EVERY_S, Watch
 from cuewatch_services.detector.hazards.windows import Window
@@ -53,8 +53,12 @@ class HazardReader:
 
 
 def _make(rules: Rules, networks: Networks) -> HazardReader:
-    heads = {name: load_hazard_head(networks.weights(f"{name}.npz")) for name in NAMES if rules.cue(name).enabled}
+    heads = {name: load_hazard_head(name, networks) for name in NAMES if rules.cue(name).enabled}
     return HazardReader(heads, partial(describe, networks))
 
 
-HAZARDS = ReaderKind(NAMES, make=_make, networks=lambda rules: (BACKBONE,))
+HAZARDS = ReaderKind(
+    NAMES,
+    make=_make,
+    networks=lambda rules: (BACKBONE, *(head_network(name) for name in NAMES if rules.cue(name).enabled)),
+)
