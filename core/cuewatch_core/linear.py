@@ -1,7 +1,8 @@
-"""A trained linear classifier with its alarm threshold, small enough to run in NumPy."""
+"""Trained linear classifiers with their alarm thresholds, small enough to run in NumPy."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,14 +20,6 @@ class LinearHead:
     def logits(self, features: np.ndarray) -> np.ndarray:
         return features @ self.weights + self.bias
 
-    def packed(self) -> np.ndarray:
-        """The weights and then the bias, for a file that holds several heads."""
-        return np.append(self.weights, self.bias).astype(np.float32)
-
-    @classmethod
-    def unpacked(cls, packed: np.ndarray) -> "LinearHead":
-        return cls(packed[:-1], float(packed[-1]))
-
     def save(self, path: Path) -> None:
         np.savez(path, weights=self.weights.astype(np.float32), bias=self.bias, threshold=self.threshold)
 
@@ -35,3 +28,25 @@ class LinearHead:
 def load_head(path: Path) -> LinearHead:
     with np.load(path) as arrays:
         return LinearHead(arrays["weights"], float(arrays["bias"]), float(arrays["threshold"]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibratedHeads:
+    """Linear heads, the fields of a subclass, whose joint logit has one Platt calibration and one threshold."""
+
+    slope: float = 1.0
+    offset: float = 0.0
+    threshold: float = 0.0
+
+    def save(self, path: Path) -> None:
+        heads = {name: head for name, head in vars(self).items() if isinstance(head, LinearHead)}
+        arrays: dict[str, Any] = {name: np.append(h.weights, h.bias).astype(np.float32) for name, h in heads.items()}
+        np.savez(path, calibration=[self.slope, self.offset, self.threshold], **arrays)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with np.load(path) as file:
+            arrays = dict(file)
+        slope, offset, threshold = arrays.pop("calibration").tolist()
+        heads = {name: LinearHead(array[:-1], float(array[-1])) for name, array in arrays.items()}
+        return cls(**heads, slope=slope, offset=offset, threshold=threshold)

@@ -2,8 +2,8 @@
 
 import os
 import subprocess
-import time
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -14,18 +14,13 @@ from cuewatch_cluster.local.system import CUEWATCH
 from cuewatch_core.cluster.connection import open_consumer
 from cuewatch_core.cluster.publisher import Publisher
 from cuewatch_core.cluster.reading import partitions_of, records_until
+from tests.support import rtsp
 
 ROOT = Path(__file__).parents[2]
 TOOLS = Path(os.environ.get("CUEWATCH_TEST_TOOLS", ROOT / ".tools")).resolve()
 
-
-def wait_until(condition, what, timeout_s=180):
-    """It asks seldom, because asking takes CPU from what it waits for."""
-    deadline_s = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline_s, f"timed out waiting for {what}"
-        time.sleep(0.3)
-    return result
+# It asks seldom, because asking takes CPU from what it waits for.
+wait_until = partial(rtsp.wait_until, timeout_s=180, every_s=0.3)
 
 
 def environment_for(kafka):

@@ -4,7 +4,7 @@ import pytest
 
 from cuewatch_core.faults import MOVED
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING
-from cuewatch_services.detector.view import View
+from cuewatch_services.detector.view import ViewMonitor
 from tests.detector.staging import Watched
 from tests.support.settings import zone_rules
 from tests.support.video import scenery, with_noise
@@ -53,7 +53,7 @@ NO_MOVES = {
 
 @pytest.mark.parametrize("name", MOVES | NO_MOVES)
 def test_only_the_cameras_own_movement_counts_and_only_until_it_returns(walkers, name):
-    view, states = View(), []
+    view, states = ViewMonitor(), []
     for index, picture in enumerate(walkers):
         rgb = (MOVES | NO_MOVES)[name](picture, index - 20) if 20 <= index < 36 else aimed(picture)
         view.observe(with_clock(rgb), index / 8, closely=index % 8 == 7)

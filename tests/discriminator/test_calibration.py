@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from cuewatch.calibration.advice import advice
-from cuewatch.calibration.budget import PastIncident, Recall, Record, limited, parse_budget, propose
+from cuewatch.calibration.budget import PastIncident, Recall, WatchLog, limited, parse_budget, propose
 from cuewatch.calibration.history import GatewayCameras
 from cuewatch.calibration.settings_file import apply_to_file
 from cuewatch.cli import build_app
@@ -35,7 +35,7 @@ cameras:
 
 def record(hours, *incidents):
     past = [PastIncident({name: danger(name, score)}, Rules(), verdict) for name, score, verdict in incidents]
-    return Record(past, {"fire": hours, "violence": hours}, [Rules()])
+    return WatchLog(past, {"fire": hours, "violence": hours}, [Rules()])
 
 
 def said(networks, record):

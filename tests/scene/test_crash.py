@@ -11,7 +11,7 @@ from cuewatch_core.objects import Objects
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_NOTHING
 from cuewatch_services.scene.crash import CRASH, described
-from cuewatch_services.scene.crash_model import NO_LOGIT, Confirmation
+from cuewatch_services.scene.crash_model import NO_LOGIT, ProposalSmoother
 from cuewatch_services.scene.paths import describe_steps, follow_points
 from cuewatch_services.scene.proposals import MAX_PROPOSALS, ProposalFinder
 from tests.scene.roads import NoNetworks, cues_of, road, straight
@@ -76,24 +76,24 @@ def test_any_movement_gives_finite_features(seed):
         assert all(np.isfinite(features).all() for _, features in described(proposals))
 
 
-def last_evidence(*steps):
-    confirmation = Confirmation()
-    return [confirmation.evidence(time_s, place, np.array([4.0]))[0] for time_s, place in steps][-1]
+def last_smoothed(*steps):
+    smoother = ProposalSmoother()
+    return [smoother.smooth(time_s, place, np.array([4.0]))[0] for time_s, place in steps][-1]
 
 
-def test_evidence_adds_up_only_in_one_place_and_one_moment():
-    alone = last_evidence((0, HERE))
-    assert last_evidence((0, HERE), (0.5, HERE), (1, HERE)) == pytest.approx(4, abs=0.01)
-    assert last_evidence((0, FAR), (0.5, FAR), (1, HERE)) == alone < 0.5
-    assert last_evidence((0, HERE), (0.5, HERE), (9, HERE)) == alone
+def test_smoothed_adds_up_only_in_one_place_and_one_moment():
+    alone = last_smoothed((0, HERE))
+    assert last_smoothed((0, HERE), (0.5, HERE), (1, HERE)) == pytest.approx(4, abs=0.01)
+    assert last_smoothed((0, FAR), (0.5, FAR), (1, HERE)) == alone < 0.5
+    assert last_smoothed((0, HERE), (0.5, HERE), (9, HERE)) == alone
 
 
 @given(st.lists(st.floats(-30, 30), min_size=1, max_size=8))
-def test_evidence_stays_between_none_and_the_best_step(logits):
-    confirmation = Confirmation()
+def test_smoothed_stays_between_none_and_the_best_step(logits):
+    smoother = ProposalSmoother()
     for step, logit in enumerate(logits):
-        evidence = confirmation.evidence(step / 2, HERE, np.array([logit]))[0]
-        assert NO_LOGIT <= evidence <= np.logaddexp(max(logits), NO_LOGIT) + 1e-9
+        smoothed = smoother.smooth(step / 2, HERE, np.array([logit]))[0]
+        assert NO_LOGIT <= smoothed <= np.logaddexp(max(logits), NO_LOGIT) + 1e-9
 
 
 def test_steady_driving_stays_far_below_the_threshold_without_a_network(networks):

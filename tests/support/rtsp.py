@@ -21,11 +21,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_until(condition, what, timeout_s=60):
+def wait_until(condition, what, timeout_s=60, every_s=0.05):
     deadline = time.monotonic() + timeout_s
     while not (result := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(every_s)
     return result
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from cuewatch.calibration.budget import ROUNDING, Recall, Record, hours_to_promise
+from cuewatch.calibration.budget import ROUNDING, Recall, WatchLog, hours_to_promise
 
 
 def _span(hours: float) -> str:
@@ -13,13 +13,15 @@ def _span(hours: float) -> str:
     return f"{hours * 3600:.0f} seconds"
 
 
-def _watched(record: Record) -> str:
+def _watched(record: WatchLog) -> str:
     longest = max(record.cue_hours.values())
     less = [f"{name} for {_span(hours)}" for name, hours in record.cue_hours.items() if hours < 0.95 * longest]
     return ("" if record.is_exact else "at most ") + _span(longest) + (f" (but {', '.join(less)})" if less else "")
 
 
-def advice(record: Record, limits: Mapping[str, float], budget: str, per_hour: float, recall: Recall) -> Iterator[str]:
+def advice(
+    record: WatchLog, limits: Mapping[str, float], budget: str, per_hour: float, recall: Recall
+) -> Iterator[str]:
     false, real, unreviewed = (record.opened(verdict, {}) for verdict in (False, True, None))
     left, left_real, left_unreviewed = (record.opened(verdict, limits) for verdict in (False, True, None))
     others = f", {len(real)} real, {len(unreviewed)} not reviewed" if real or unreviewed else ""

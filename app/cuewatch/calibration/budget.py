@@ -62,7 +62,7 @@ def lowered(rules: Rules, limits: Mapping[str, float]) -> dict[str, float]:
 
 
 @dataclass(frozen=True)
-class Record:
+class WatchLog:
     """What happened on one camera or site, and for how long it was watched."""
 
     incidents: list[PastIncident]
@@ -122,7 +122,7 @@ class Recall:
         return float(np.mean(self._weights[MARGINS.format(name)] + shift_of(sensitivity) >= 0))
 
 
-def propose(record: Record, per_hour: float, recall: Recall) -> dict[str, float]:
+def propose(record: WatchLog, per_hour: float, recall: Recall) -> dict[str, float]:
     """Upper limits for sensitivities. Only incidents known to be false count, so no real one is tuned away unseen."""
     limits: dict[str, float] = {}
     false = record.opened(False, limits)

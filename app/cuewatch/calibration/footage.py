@@ -4,7 +4,7 @@ import filecmp
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from cuewatch.calibration.budget import PastIncident, Record, dangers_of
+from cuewatch.calibration.budget import PastIncident, WatchLog, dangers_of
 from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.errors import InputError
 from cuewatch_core.networks.store import Networks
@@ -21,7 +21,7 @@ def record_of_footage(
     settings: Settings,
     networks: Networks,
     progress: Callable[[str, float, float | None], None],
-) -> Record:
+) -> WatchLog:
     """The footage is watched at all hours, and stands for all the `cameras` in equal parts."""
     rules, incidents, seen_s = _rules_for_any(cameras).without_hours(), [], 0.0
     cue_seconds = dict.fromkeys(dangers_of(rules), 0.0)
@@ -46,7 +46,7 @@ def record_of_footage(
             incidents.append(PastIncident({incident.kind: incident.moments[0].cue} | others, rules, verdict=False))
     if not any(cue_seconds.values()):
         raise InputError("nothing could be watched: calibration needs video with a live picture, not stills")
-    return Record(incidents, {name: seconds / 3600 / len(cameras) for name, seconds in cue_seconds.items()}, [rules])
+    return WatchLog(incidents, {name: seconds / 3600 / len(cameras) for name, seconds in cue_seconds.items()}, [rules])
 
 
 def _without_copies(paths: Sequence[Path]) -> list[Path]:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import httpx
 
-from cuewatch.calibration.budget import PastIncident, Record, dangers_of, lowered
+from cuewatch.calibration.budget import PastIncident, WatchLog, dangers_of, lowered
 from cuewatch_core.cues import scored
 from cuewatch_core.errors import InputError
 from cuewatch_core.settings import Rules
@@ -36,7 +36,7 @@ class GatewayCameras:
         self.rules = {camera["id"]: Rules.model_validate(camera["rules"]) for camera in self._cameras}
         self.read_only = [camera["id"] for camera in self._cameras if camera["read_only"]]
 
-    def record(self, days: float) -> Record:
+    def record(self, days: float) -> WatchLog:
         since, is_exact = (datetime.now(UTC) - timedelta(days=days)).isoformat(), True
         incidents: list[PastIncident] = []
         cue_hours: dict[str, list[float]] = {}
@@ -53,7 +53,7 @@ class GatewayCameras:
         if not any(map(any, cue_hours.values())):
             raise InputError(f"no danger was watched for on {', '.join(self.rules)} in the last {days:g} days")
         mean_hours = {name: fmean(hours) for name, hours in cue_hours.items()}
-        return Record(incidents, mean_hours, list(self.rules.values()), is_exact)
+        return WatchLog(incidents, mean_hours, list(self.rules.values()), is_exact)
 
     def _history_before(self, camera_id: str, since: str, until: str | None) -> tuple[str | None, float]:
         """The start and length of history from before the time watched was recorded, when only peaks were.

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from cuewatch_core.linear import LinearHead
+from cuewatch_core.linear import CalibratedHeads, LinearHead
 from cuewatch_core.networks.weights import read_once
 from cuewatch_services.behaviour.features import Description
 
@@ -22,23 +21,12 @@ def tube_to_look_at(movement_logits: np.ndarray) -> int | None:
 
 
 @dataclass(frozen=True)
-class ViolenceModel:
+class ViolenceModel(CalibratedHeads):
     movement: LinearHead
     look: LinearHead
-    slope: float = 1.0
-    offset: float = 0.0
-    threshold: float = 0.0
-
-    def save(self, path: Path) -> None:
-        calibration = [self.slope, self.offset, self.threshold]
-        np.savez(path, movement=self.movement.packed(), look=self.look.packed(), calibration=calibration)
 
 
-@read_once
-def load_violence_model(path: Path) -> ViolenceModel:
-    with np.load(path) as arrays:
-        movement, look = (LinearHead.unpacked(arrays[name]) for name in ("movement", "look"))
-        return ViolenceModel(movement, look, *arrays["calibration"].tolist())
+load_violence_model = read_once(ViolenceModel.read)
 
 
 class ViolenceJudge:

@@ -20,7 +20,7 @@ _MIN_FLOW_SIDE = 32
 
 
 @dataclass(frozen=True)
-class Moment:
+class FlowFrame:
     time_s: float
     rgb: np.ndarray
     grey: np.ndarray
@@ -30,7 +30,7 @@ class Moment:
     camera_shift_xy: np.ndarray
 
 
-Window = list[Moment]
+Window = list[FlowFrame]
 
 
 def spread_over(window: Window, count: int) -> list[int]:
@@ -41,7 +41,7 @@ def spread_over(window: Window, count: int) -> list[int]:
 class WindowCutter:
     def __init__(self) -> None:
         self._flow = DenseFlow()
-        self._moments: deque[Moment] = deque()
+        self._moments: deque[FlowFrame] = deque()
         self._small = np.zeros((0, 0), np.uint8)
         self._unseen = 0
         self._cut_s: float | None = None
@@ -71,7 +71,7 @@ class WindowCutter:
         self._cut_s, self._unseen = None, 0
         return window
 
-    def _moment(self, time_s: float, rgb: np.ndarray, persons: Objects) -> Moment:
+    def _moment(self, time_s: float, rgb: np.ndarray, persons: Objects) -> FlowFrame:
         grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
         width, height = (max(side, _MIN_FLOW_SIDE) for side in fitted_wh(size_of(grey), _FLOW_SIDE))
         small = resized(grey, (width, height))
@@ -79,4 +79,4 @@ class WindowCutter:
         flow = flow[::4, ::4] * np.float32(grey.shape[1] / width)
         camera_shift_xy = np.median(flow[::3, ::3], axis=(0, 1))
         self._small = small
-        return Moment(time_s, rgb, grey, persons, flow - camera_shift_xy, camera_shift_xy)
+        return FlowFrame(time_s, rgb, grey, persons, flow - camera_shift_xy, camera_shift_xy)

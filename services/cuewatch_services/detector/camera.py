@@ -11,13 +11,13 @@ from cuewatch_core.objects import Objects
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_OFFLINE
 from cuewatch_services.detector.crowds import CrowdSearch
-from cuewatch_services.detector.figures import Figures
+from cuewatch_services.detector.figures import StaticFigureFilter
 from cuewatch_services.detector.finder import ObjectFinder
-from cuewatch_services.detector.lookout import Lookout
 from cuewatch_services.detector.orientation import Orientation
 from cuewatch_services.detector.pacing import Novelty
 from cuewatch_services.detector.tracker import Tracker
-from cuewatch_services.detector.view import View
+from cuewatch_services.detector.trigger import DetectionTrigger
+from cuewatch_services.detector.view import ViewMonitor
 from cuewatch_services.detector.zones import blanked
 
 # In a picture that does not change: the longest wait while a track is in doubt, and the longest wait of all.
@@ -34,9 +34,9 @@ class CameraDetector:
         self._tracker = Tracker(finder.min_score)
         self._crowd = CrowdSearch(finder)
         self._orientation = Orientation(finder)
-        self._view = View()
-        self._figures, self._figures_elsewhere = Figures(), Figures()
-        self._lookout = Lookout()
+        self._view = ViewMonitor()
+        self._figures, self._figures_elsewhere = StaticFigureFilter(), StaticFigureFilter()
+        self._trigger = DetectionTrigger()
         self._novelty = Novelty()
         self._detected_s = self._moved_s = -math.inf
         self._was_moving = False
@@ -44,7 +44,7 @@ class CameraDetector:
 
     def configure(self, rules: Rules) -> None:
         if (rules.zones, rules.rotate) != (self._rules.zones, self._rules.rotate):
-            self._figures, self._view = self._figures_in_view, View()
+            self._figures, self._view = self._figures_in_view, ViewMonitor()
         if rules.rotate != self._rules.rotate:
             self._orientation = Orientation(self._finder)
         self._rules, self._owed_detections = rules, _DETECTIONS_FOR_NEW_READERS
@@ -61,14 +61,18 @@ class CameraDetector:
             had_moved = self._view.has_moved
             self._view.observe(frame.rgb, frame.time_s, closely=is_due or not frame.moving)
             if self._view.has_moved != had_moved:
-                rgb, is_due, self._figures_elsewhere = self._blanked(frame.rgb, frame.time_s), True, Figures()
+                rgb, is_due, self._figures_elsewhere = (
+                    self._blanked(frame.rgb, frame.time_s),
+                    True,
+                    StaticFigureFilter(),
+                )
         self._tracker.carry(rgb, frame.time_s)
         if is_due:
             self._detect(frame, rgb)
         return self._regions(replace(frame, rgb=rgb), detected=is_due)
 
     @property
-    def _figures_in_view(self) -> Figures:
+    def _figures_in_view(self) -> StaticFigureFilter:
         return self._figures_elsewhere if self._view.has_moved else self._figures
 
     def _regions(self, frame: Frame, *, detected: bool) -> Regions:
@@ -98,7 +102,7 @@ class CameraDetector:
             self._orientation.observe(rgb, whole, frame.time_s)
         detected = tracker.detected
         figures.observe(rgb, detected, tracker.lost, frame.time_s)
-        self._lookout.note(detected, tracker.objects, figures.motionless, figures.newcomers)
+        self._trigger.note(detected, tracker.objects, figures.motionless, figures.newcomers)
 
     def _is_due(self, frame: Frame, rgb: np.ndarray) -> bool:
         waited_s = frame.time_s + 0.5 / SAMPLE_FPS - self._detected_s
@@ -116,4 +120,4 @@ class CameraDetector:
         if not zones or self._view.has_moved or self._crowd.is_tiling:
             return False
         waited_s = 0.0 if is_due else frame.time_s - self._detected_s
-        return self._lookout.calls_for_detection(rgb, zones, self._tracker.objects, frame.time_s, waited_s)
+        return self._trigger.calls_for_detection(rgb, zones, self._tracker.objects, frame.time_s, waited_s)

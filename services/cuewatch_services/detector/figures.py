@@ -30,7 +30,7 @@ _RESTED_MEMORY_S = 3600.0
 
 
 @dataclass(frozen=True, eq=False)
-class _Moment:
+class _Snapshot:
     time_s: float
     rgb: np.ndarray
     tracks: Objects
@@ -45,7 +45,7 @@ class _Moment:
         coarse = self.rgb[::24, ::24]
         return np.log([np.median(coarse) + 8, np.ptp(coarse, axis=2).mean() + 3])
 
-    def is_lit_like(self, other: "_Moment") -> bool:
+    def is_lit_like(self, other: "_Snapshot") -> bool:
         return self.rgb.shape == other.rgb.shape and bool((np.abs(self.light - other.light) < (0.35, 0.5)).all())
 
 
@@ -54,9 +54,9 @@ class _Fixture:
     """A place with a figure that was not seen to come there, and how it looked."""
 
     xyxy: np.ndarray
-    moment: _Moment
+    snapshot: _Snapshot
     track_id: int
-    """In that moment."""
+    """In that snapshot."""
     first_s: float
     seen_s: float
     confirmations: int = 0
@@ -64,11 +64,11 @@ class _Fixture:
     restless: int = 0
     stirred_s: float = -math.inf
 
-    def weigh(self, change: "_Change", now: _Moment, track_id: int) -> bool:
-        """Returns whether to compare with this moment from now on."""
+    def weigh(self, change: "_Change", now: _Snapshot, track_id: int) -> bool:
+        """Returns whether to compare with this snapshot from now on."""
         self.restless = self.restless + 1 if change.unexplained >= _MUCH else 0
         is_hidden = self._is_hidden(now, track_id)
-        was_hidden = self._is_hidden(self.moment, self.track_id)
+        was_hidden = self._is_hidden(self.snapshot, self.track_id)
         # Arms and bags stick out of a passer-by's box.
         if change.own >= _STIRRED * (4 if is_hidden or was_hidden else 1) or self.restless >= _RESTLESS_DETECTIONS:
             self.stirrings, self.stirred_s = self.stirrings + 1, now.time_s
@@ -79,11 +79,11 @@ class _Fixture:
             # It is exactly as it was: the detector had taken a passer-by for the figure.
             self.stirrings, self.stirred_s = 0, -math.inf
         self.confirmations += not self.stirrings
-        is_old = now.time_s - self.moment.time_s >= _REFRESH_S
+        is_old = now.time_s - self.snapshot.time_s >= _REFRESH_S
         return (is_old or was_hidden) and not is_hidden
 
-    def _is_hidden(self, moment: _Moment, track_id: int) -> bool:
-        return bool(intersections(self.xyxy[None], _others(moment, track_id, self.xyxy)).any())
+    def _is_hidden(self, snapshot: _Snapshot, track_id: int) -> bool:
+        return bool(intersections(self.xyxy[None], _others(snapshot, track_id, self.xyxy)).any())
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class _Change:
     """Of that, what neither touches anyone else nor goes on around the box, as a shadow or a lorry would."""
 
 
-class Figures:
+class StaticFigureFilter:
     def __init__(self) -> None:
         self.motionless = frozenset[int]()
         """Track ids."""
@@ -109,13 +109,13 @@ class Figures:
         self._fixtures: list[_Fixture] = []
         self._rested: dict[int, tuple[np.ndarray, float]] = {}
         """Where living tracks last stood still, and when."""
-        self._earlier: deque[_Moment] = deque(maxlen=3)
-        self._previous: _Moment | None = None
-        self._shifts: dict[_Moment, np.ndarray] = {}
+        self._earlier: deque[_Snapshot] = deque(maxlen=3)
+        self._previous: _Snapshot | None = None
+        self._shifts: dict[_Snapshot, np.ndarray] = {}
 
     def observe(self, rgb: np.ndarray, detected: Objects, lost: Objects, time_s: float) -> None:
         """Call it after each detection."""
-        now = _Moment(time_s, rgb, Objects.joined([detected, lost]))
+        now = _Snapshot(time_s, rgb, Objects.joined([detected, lost]))
         self._shifts = {}
         self._alive &= set(now.tracks.track_ids.tolist())
         self._arrived &= self._alive
@@ -130,7 +130,7 @@ class Figures:
             self._earlier.append(now)
         self._previous = now
 
-    def _judge(self, now: _Moment, xyxy: np.ndarray, track_id: int) -> None:
+    def _judge(self, now: _Snapshot, xyxy: np.ndarray, track_id: int) -> None:
         before = self._previous
         before_xyxy = before.tracks.xyxy[before.tracks.track_ids == track_id] if before else np.zeros((0, 4))
         fixture = self._fixture_at(xyxy)
@@ -158,15 +158,15 @@ class Figures:
         best = int((overlaps + 0.25 * is_part).argmax())
         return self._fixtures[best] if overlaps[best] >= _SAME_PLACE or is_part[best] else None
 
-    def _compare(self, fixture: _Fixture, now: _Moment, xyxy: np.ndarray, track_id: int) -> None:
+    def _compare(self, fixture: _Fixture, now: _Snapshot, xyxy: np.ndarray, track_id: int) -> None:
         if fixture.stirrings >= 2 and now.time_s - fixture.stirred_s < _REFRESH_S:
             # Plainly alive, as people at their desks are, so the comparison can wait.
             fixture.seen_s = fixture.seen_s if track_id in self._arrived else now.time_s
             return
-        is_renewed = not now.is_lit_like(fixture.moment)
-        if not is_renewed and fixture.moment is not now:
+        is_renewed = not now.is_lit_like(fixture.snapshot)
+        if not is_renewed and fixture.snapshot is not now:
             both = np.hstack([np.minimum(xyxy, fixture.xyxy)[:2], np.maximum(xyxy, fixture.xyxy)[2:]])
-            change = self._change(fixture.moment, fixture.track_id, now, track_id, both)
+            change = self._change(fixture.snapshot, fixture.track_id, now, track_id, both)
             if change.whole < _SAME_LOOK and change.own < _STIRRED:
                 self._arrived.discard(track_id)
             elif track_id in self._arrived:
@@ -175,19 +175,19 @@ class Figures:
         if track_id not in self._arrived:
             fixture.seen_s = now.time_s
             if is_renewed:
-                fixture.moment, fixture.track_id = now, track_id
+                fixture.snapshot, fixture.track_id = now, track_id
 
-    def _has_come(self, now: _Moment, xyxy: np.ndarray, track_id: int, *, has_left_a_place: bool) -> bool:
+    def _has_come(self, now: _Snapshot, xyxy: np.ndarray, track_id: int, *, has_left_a_place: bool) -> bool:
         places = np.array([place for place, _ in self._rested.values()]).reshape(-1, 4)
         if (iou(xyxy[None], places) >= _SAME_PLACE).any():
             return True
         if has_left_a_place and self._previous and now.is_lit_like(self._previous):
             return self._change(self._previous, track_id, now, track_id, xyxy).whole >= _MUCH / 2
-        earlier = [moment for moment in list(self._earlier)[:2] if now.is_lit_like(moment)]
-        changes = (self._change(moment, 0, now, track_id, xyxy) for moment in earlier)
+        earlier = [snapshot for snapshot in list(self._earlier)[:2] if now.is_lit_like(snapshot)]
+        changes = (self._change(snapshot, 0, now, track_id, xyxy) for snapshot in earlier)
         return bool(earlier) and all(change.own >= _MUCH / 2 for change in changes)
 
-    def _forget(self, now: _Moment) -> None:
+    def _forget(self, now: _Snapshot) -> None:
         """Whoever has walked off leaves a place that was never confirmed."""
         staying = set(now.tracks.track_ids.tolist()) - self._arrived
         seen = [one for one in self._fixtures if one.seen_s == now.time_s]
@@ -198,7 +198,7 @@ class Figures:
         recent = [item for item in self._rested.items() if now.time_s - item[1][1] <= _RESTED_MEMORY_S]
         self._rested = dict(recent[-_MAX_PLACES:])
 
-    def _change(self, then: _Moment, then_id: int, now: _Moment, now_id: int, xyxy: np.ndarray) -> _Change:
+    def _change(self, then: _Snapshot, then_id: int, now: _Snapshot, now_id: int, xyxy: np.ndarray) -> _Change:
         size_wh = np.array(size_of(now.rgb))
         box = to_pixels(xyxy, now.rgb)
         reach = 0.3 * math.sqrt(np.prod(box[2:] - box[:2])) + 4
@@ -223,8 +223,8 @@ class Figures:
         if then not in self._shifts:
             self._shifts[then] = np.array(cv2.phaseCorrelate(now.grey.copy(), then.grey.copy())[0]) / (256, 192)
         centre = (window[:2] + window[2:] - 1) / 2 + self._shifts[then] * size_wh
-        steadied = cv2.getRectSubPix(then.rgb, (x2 - x1, y2 - y1), tuple(centre.clip(0, size_wh - 1)))
-        differs &= changed(resized(steadied, view_wh), present)
+        stabilised = cv2.getRectSubPix(then.rgb, (x2 - x1, y2 - y1), tuple(centre.clip(0, size_wh - 1)))
+        differs &= changed(resized(stabilised, view_wh), present)
         others = covered(np.vstack([_others(then, then_id, xyxy), _others(now, now_id, xyxy)]), 0.15)
         unexplained, around = differs & inside & ~others, ~covered(xyxy[None], 0.15) & ~others
         _, patches = cv2.connectedComponents(cv2.dilate(differs.view(np.uint8), np.ones((3, 3), np.uint8)))
@@ -235,8 +235,8 @@ class Figures:
         return _Change(whole, int(unexplained.sum()) / area, share if share > 2.5 * spill else 0.0)
 
 
-def _others(moment: _Moment, track_id: int, xyxy: np.ndarray) -> np.ndarray:
+def _others(snapshot: _Snapshot, track_id: int, xyxy: np.ndarray) -> np.ndarray:
     """Whatever could be passing in front. A vehicle around the whole figure is more likely behind it."""
-    tracks = moment.tracks
+    tracks = snapshot.tracks
     is_behind = (tracks.labels != PERSON) & (intersections(tracks.xyxy, xyxy[None])[:, 0] > 0.6 * areas(xyxy[None]))
     return tracks.xyxy[(tracks.track_ids != track_id) & ~is_behind]

@@ -128,7 +128,7 @@ def _match(known: _Picture, now: _Picture) -> _Match:
     return best
 
 
-class View:
+class ViewMonitor:
     """The view is the first picture with enough landmarks that stay where they are."""
 
     def __init__(self) -> None:

@@ -35,7 +35,7 @@ _FASTEST_PER_S = 2.5
 
 
 @dataclass(frozen=True)
-class Moment:
+class TrackedFrame:
     time_s: float
     rgb: np.ndarray
     tracks: Objects
@@ -45,7 +45,7 @@ class Moment:
 class Stance:
     """A person whom the detector saw standing or sitting."""
 
-    moment: Moment
+    moment: TrackedFrame
     xyxy: np.ndarray
     track_id: int
 
@@ -84,7 +84,7 @@ class _Window:
         self._scale = _HEIGHT_PX / (y2 - y1)
         self._view_wh = tuple(((self._xyxy[2:] - self._xyxy[:2]) * self._scale).round().clip(min=1).astype(int))
 
-    def view(self, moment: Moment) -> np.ndarray:
+    def view(self, moment: TrackedFrame) -> np.ndarray:
         x1, y1, x2, y2 = self._xyxy
         return resized(moment.rgb[y1:y2, x1:x2], self._view_wh)
 
@@ -103,7 +103,7 @@ class _Window:
         return (xyxy / self._scale + self._origin) / self._whwh
 
 
-def measure(stance: Stance, since: Sequence[Moment], time_s: float, gap_s: float = 0.0) -> Collapse | None:
+def measure(stance: Stance, since: Sequence[TrackedFrame], time_s: float, gap_s: float = 0.0) -> Collapse | None:
     """None unless something like a body has come to rest below the person's head. `since` starts at the stance.
 
     `gap_s` is the time between the pictures of a source that gives few.
@@ -147,7 +147,7 @@ def measure(stance: Stance, since: Sequence[Moment], time_s: float, gap_s: float
     )
 
 
-def _bystanders(stance: Stance, moment: Moment) -> np.ndarray:
+def _bystanders(stance: Stance, moment: TrackedFrame) -> np.ndarray:
     """Boxes that cannot be the fallen person, who often comes back from the detector under a new track id."""
     tracks = moment.tracks
     known = np.isin(tracks.track_ids, stance.moment.tracks.track_ids)
@@ -156,7 +156,7 @@ def _bystanders(stance: Stance, moment: Moment) -> np.ndarray:
 
 
 def _outline_tops(
-    window: _Window, stance: Stance, since: Sequence[Moment], path: np.ndarray
+    window: _Window, stance: Stance, since: Sequence[TrackedFrame], path: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Times and rows of the top of the person on their way down.
 

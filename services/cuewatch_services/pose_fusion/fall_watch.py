@@ -13,7 +13,7 @@ from cuewatch_core.objects import Objects, intersections
 from cuewatch_core.pictures import fitted_wh, resized, size_of, to_pixels
 from cuewatch_core.rate import PictureRate
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_OFFLINE
-from cuewatch_services.pose_fusion.collapse import HOLD_S, STILL_TALL, Moment, Stance, measure
+from cuewatch_services.pose_fusion.collapse import HOLD_S, STILL_TALL, Stance, TrackedFrame, measure
 from cuewatch_services.pose_fusion.landmarks import HIPS, body_square, read_poses
 
 _MEMORY_S = 5.5
@@ -41,7 +41,7 @@ class Fallen:
     empty_patch: np.ndarray
     occupied_patch: np.ndarray
 
-    def is_still_in(self, moment: Moment) -> bool:
+    def is_still_in(self, moment: TrackedFrame) -> bool:
         now = _patch(moment.rgb, self.xyxy)
         return bool(np.abs(now - self.occupied_patch).mean() < np.abs(now - self.empty_patch).mean())
 
@@ -49,7 +49,7 @@ class Fallen:
 class FallWatch:
     def __init__(self, networks: Networks) -> None:
         self._networks = networks
-        self._moments: deque[Moment] = deque()
+        self._moments: deque[TrackedFrame] = deque()
         self._measured_s: dict[Stance, float] = {}
         self._fallen: list[Fallen] = []
         self._persons = Objects()
@@ -69,7 +69,7 @@ class FallWatch:
         small = resized(frame.rgb, fitted_wh(size_of(frame.rgb), _KEPT_SIDE))
         if self._moments and self._moments[-1].rgb.shape != small.shape:
             self._measured_s.clear()
-        self._moments.append(moment := Moment(frame.time_s, small, regions.tracks))
+        self._moments.append(moment := TrackedFrame(frame.time_s, small, regions.tracks))
         while self._moments[0].time_s < oldest_s:
             self._moments.popleft()
         if regions.detected:

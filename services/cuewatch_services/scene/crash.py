@@ -11,7 +11,7 @@ from cuewatch_core.motion import grey_stack
 from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.rate import at_full_rate
 from cuewatch_core.v1.cues_pb2 import Cue
-from cuewatch_services.scene.crash_model import Confirmation, CrashModel, load_crash_model
+from cuewatch_services.scene.crash_model import CrashModel, ProposalSmoother, load_crash_model
 from cuewatch_services.scene.paths import path_features
 from cuewatch_services.scene.proposals import PICTURES, Proposal, ProposalFinder
 
@@ -42,7 +42,7 @@ class CrashReader:
         self._model = model
         self._networks = networks
         self._finder = ProposalFinder()
-        self._confirmation = Confirmation()
+        self._smoother = ProposalSmoother()
         self._cue = nothing("crash")
 
     def observe(self, regions: Regions) -> None:
@@ -56,12 +56,12 @@ class CrashReader:
         logits = [
             self._model.logit(paths, partial(look_features, proposal, self._networks)) for proposal, paths in proposals
         ]
-        evidence = self._confirmation.evidence(
+        smoothed = self._smoother.smooth(
             time_s, np.array([place_of(proposal) for proposal, _ in proposals]), np.array(logits)
         )
-        chances = [self._model.chance(value) for value in evidence]
+        chances = [self._model.chance(logit) for logit in smoothed]
         boxes = [proposal.vehicle.objects for proposal, _ in proposals]
-        # A bystander borrows evidence from the crash beside it, so it is shown only for its own.
+        # A bystander borrows the score of the crash beside it, so it is shown only for a score of its own.
         sightings = [
             sighting(str(box.labels[0]), chance, box.xyxy[0], box.track_ids[0])
             for chance, logit, box in zip(chances, logits, boxes, strict=True)

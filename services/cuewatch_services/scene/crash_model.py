@@ -3,12 +3,11 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
 
-from cuewatch_core.linear import LinearHead
+from cuewatch_core.linear import CalibratedHeads, LinearHead
 from cuewatch_core.messages import STEP_S
 from cuewatch_core.networks.weights import read_once
 
@@ -21,39 +20,28 @@ _LENGTHS_PER_STEP = 0.65
 
 
 @dataclass(frozen=True)
-class CrashModel:
+class CrashModel(CalibratedHeads):
     paths: LinearHead
     looks: LinearHead
-    slope: float = 1.0
-    offset: float = 0.0
-    threshold: float = 0.0
 
     def logit(self, path_features: np.ndarray, look_features: Callable[[], np.ndarray]) -> float:
         logit = float(self.paths.logits(path_features))
         return logit if logit < _ORDINARY else (logit + float(self.looks.logits(look_features()))) / 2
 
-    def chance(self, evidence: float) -> float:
-        return float(expit(self.slope * evidence + self.offset))
-
-    def save(self, path: Path) -> None:
-        calibration = [self.slope, self.offset, self.threshold]
-        np.savez(path, paths=self.paths.packed(), looks=self.looks.packed(), calibration=calibration)
+    def chance(self, logit: float) -> float:
+        return float(expit(self.slope * logit + self.offset))
 
 
-@read_once
-def load_crash_model(path: Path) -> CrashModel:
-    with np.load(path) as arrays:
-        paths, looks = (LinearHead.unpacked(arrays[name]) for name in ("paths", "looks"))
-        return CrashModel(paths, looks, *arrays["calibration"].tolist())
+load_crash_model = read_once(CrashModel.read)
 
 
-class Confirmation:
+class ProposalSmoother:
     """A crash goes on for a second or two in one place. A tracking slip is over in one step."""
 
     def __init__(self) -> None:
         self._earlier: deque[tuple[float, np.ndarray, np.ndarray]] = deque(maxlen=_STEPS - 1)
 
-    def evidence(self, time_s: float, places: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    def smooth(self, time_s: float, places: np.ndarray, logits: np.ndarray) -> np.ndarray:
         """Each proposal's mean with the best near it in the steps before. `places` (n, 3) has x, y and length."""
         total = own = np.logaddexp(logits, NO_LOGIT) - NO_LOGIT
         for earlier_s, earlier_places, earlier in self._earlier:

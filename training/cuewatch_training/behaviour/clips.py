@@ -21,7 +21,7 @@ _MIRRORED_WINDOWS = 4
 
 
 @dataclass(frozen=True)
-class Clip:
+class TubeClip:
     example: Example
     events: list[Description | float]
     """Windows, and the times of steps, in the order in which the service meets them."""
@@ -60,9 +60,9 @@ def _juddering(window: Window, random: np.random.Generator) -> Window:
     return [moment for index, moment in enumerate(window) if index not in lost]
 
 
-def describe_clip(example: Example, job: Job) -> Clip:
+def describe_clip(example: Example, job: Job) -> TubeClip:
     cutter, describer = WindowCutter(), Describer(job.networks)
-    clip, random = Clip(example, [], []), np.random.default_rng([job.seed, zlib.crc32(example.path.name.encode())])
+    clip, random = TubeClip(example, [], []), np.random.default_rng([job.seed, zlib.crc32(example.path.name.encode())])
     for regions in regions_of(example.path, job):
         if window := cutter.add(regions):
             clip.events.append(describer.describe(window))
@@ -73,7 +73,7 @@ def describe_clip(example: Example, job: Job) -> Clip:
     return clip
 
 
-def add_looks(clip: Clip, movement: LinearHead, job: Job) -> None:
+def add_looks(clip: TubeClip, movement: LinearHead, job: Job) -> None:
     """Those that this head asks for. The video is read again, since all its pictures would not fit in memory."""
     rows = ((one, tube_to_look_at(movement.logits(one.features))) for one in clip.windows)
     wanted = {one.time_s: (one, row) for one, row in rows if row is not None and (one.time_s, row) not in clip.looks}

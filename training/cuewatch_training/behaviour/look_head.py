@@ -6,7 +6,7 @@ import numpy as np
 
 from cuewatch_core.linear import LinearHead
 from cuewatch_services.behaviour.features import MEASURED_FEATURES
-from cuewatch_training.behaviour.clips import Clip
+from cuewatch_training.behaviour.clips import TubeClip
 from cuewatch_training.behaviour.tube_head import clip_weights
 from cuewatch_training.linear import fit_head
 
@@ -15,7 +15,7 @@ _WORDS_EMPHASIS, _MEASURED_EMPHASIS = 5.0, 1.5
 _POSITIVE_FOCUS, _NEGATIVE_FOCUS = 1.0, 0.5
 
 
-def fit_look_head(clips: Sequence[Clip], truth: np.ndarray, movements: Sequence[LinearHead]) -> LinearHead:
+def fit_look_head(clips: Sequence[TubeClip], truth: np.ndarray, movements: Sequence[LinearHead]) -> LinearHead:
     """`movements` has, for each clip, the head that chose its looks."""
     looks = [
         (owner, look, movement.logits(window.features[row]))

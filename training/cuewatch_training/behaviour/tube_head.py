@@ -7,7 +7,7 @@ import numpy as np
 
 from cuewatch_core.linear import LinearHead
 from cuewatch_services.behaviour.features import MEASURED_FEATURES
-from cuewatch_training.behaviour.clips import Clip
+from cuewatch_training.behaviour.clips import TubeClip
 from cuewatch_training.linear import fit_head
 
 _STRENGTH = 0.015
@@ -20,14 +20,14 @@ _WINDOWS_IN_A_SHORT_CLIP = 5
 _ONE_SIDED_WEIGHT = 0.4
 
 
-def clip_weights(clips: Sequence[Clip], truth: np.ndarray) -> np.ndarray:
+def clip_weights(clips: Sequence[TubeClip], truth: np.ndarray) -> np.ndarray:
     """Many clips from one camera teach less than as many from different ones; a long normal video teaches more."""
     group_sizes = Counter(clip.example.group for clip in clips)
     lengths = np.array([len(clip.windows) / _WINDOWS_IN_A_SHORT_CLIP for clip in clips]).clip(1, _MAX_LENGTH_WEIGHT)
     return np.array([group_sizes[clip.example.group] ** -0.25 for clip in clips]) * np.where(truth, 1, lengths)
 
 
-def fit_tube_head(clips: Sequence[Clip], truth: np.ndarray) -> LinearHead:
+def fit_tube_head(clips: Sequence[TubeClip], truth: np.ndarray) -> LinearHead:
     windows = [
         (row, window)
         for row, clip in enumerate(clips)

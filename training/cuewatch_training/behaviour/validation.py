@@ -10,7 +10,7 @@ from scipy.special import expit
 from cuewatch_core.errors import InputError
 from cuewatch_core.linear import LinearHead
 from cuewatch_services.behaviour.violence_model import ViolenceModel
-from cuewatch_training.behaviour.clips import Clip
+from cuewatch_training.behaviour.clips import TubeClip
 from cuewatch_training.behaviour.labels import anomaly_truth, violence_truth
 from cuewatch_training.behaviour.look_head import fit_look_head
 from cuewatch_training.behaviour.tube_head import fit_tube_head
@@ -39,7 +39,7 @@ class Validated:
 
 
 class _Folds:
-    def __init__(self, clips: Sequence[Clip], truth_of: Callable[[str], bool | None], seed: int) -> None:
+    def __init__(self, clips: Sequence[TubeClip], truth_of: Callable[[str], bool | None], seed: int) -> None:
         verdicts = [truth_of(clip.example.label) for clip in clips]
         self.clips, self.truth = clips, np.array(verdicts, bool)
         self.normal = np.array([clip.example.label == NORMAL for clip in clips])
@@ -65,7 +65,7 @@ class _Folds:
         return [clip.logit_series(models[fold]) for clip, fold in zip(self.clips, self.of_clip, strict=True)]
 
 
-def validate_anomaly(clips: Sequence[Clip], seed: int) -> Validated:
+def validate_anomaly(clips: Sequence[TubeClip], seed: int) -> Validated:
     """It gets no threshold, and only adds context."""
     folds = _Folds(clips, anomaly_truth, seed)
     raw = folds.tube_heads()
@@ -74,7 +74,7 @@ def validate_anomaly(clips: Sequence[Clip], seed: int) -> Validated:
     return Validated(heads[-1], folds.series(heads), [0.0] * FOLDS)
 
 
-def validate_violence(clips: Sequence[Clip], seed: int, add_looks: Callable[[list[LinearHead]], None]) -> Validated:
+def validate_violence(clips: Sequence[TubeClip], seed: int, add_looks: Callable[[list[LinearHead]], None]) -> Validated:
     """`add_looks` is given a head of movement for each clip, and adds the second looks that it asks for."""
     folds = _Folds(clips, violence_truth, seed)
     movements = folds.tube_heads()

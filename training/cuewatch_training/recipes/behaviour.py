@@ -12,7 +12,7 @@ from scipy.special import expit
 from cuewatch_core.linear import LinearHead, load_head
 from cuewatch_services.behaviour.violence_model import ViolenceModel, load_violence_model
 from cuewatch_training import out_of_fold
-from cuewatch_training.behaviour.clips import Clip, add_looks, describe_clip
+from cuewatch_training.behaviour.clips import TubeClip, add_looks, describe_clip
 from cuewatch_training.behaviour.figures import print_figures
 from cuewatch_training.behaviour.labels import anomaly_truth, violence_truth
 from cuewatch_training.behaviour.validation import validate_anomaly, validate_violence
@@ -25,12 +25,12 @@ _SHOWN = {"violence": "fights", "anomaly": "crimes"}
 _TRUTHS: dict[str, Callable[[str], bool | None]] = {"violence": violence_truth, "anomaly": anomaly_truth}
 
 
-def _clips(job: Job) -> list[Clip]:
+def _clips(job: Job) -> list[TubeClip]:
     examples = load_examples(job.data, "video")
     return [describe_clip(example, job) for example in track(examples, "Reading videos", console=Console(stderr=True))]
 
 
-def _add_looks(clips: Sequence[Clip], job: Job, movements: Sequence[LinearHead]) -> None:
+def _add_looks(clips: Sequence[TubeClip], job: Job, movements: Sequence[LinearHead]) -> None:
     for clip, movement in zip(track(clips, "Looking closer", console=Console(stderr=True)), movements, strict=True):
         add_looks(clip, movement, job)
 
@@ -66,7 +66,7 @@ def evaluate(job: Job) -> None:
         print_figures(name, [clip.example for clip in clips], truth_of, answers.scores, alarms)
 
 
-def _answers(name: str, clips: Sequence[Clip], job: Job, weights: Path) -> Answers:
+def _answers(name: str, clips: Sequence[TubeClip], job: Job, weights: Path) -> Answers:
     model = load_violence_model(weights) if name == "violence" else load_head(weights)
     if isinstance(model, ViolenceModel):
         _add_looks(clips, job, [model.movement] * len(clips))

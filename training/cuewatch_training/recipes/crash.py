@@ -1,4 +1,4 @@
-"""The crash model. `eval` compares it with simpler ones; `cuewatch eval scene` has the object graph's figures."""
+"""The crash model. `cuewatch eval scene` has the object graph's figures on the same clips."""
 
 import json
 from dataclasses import replace
@@ -18,20 +18,13 @@ from cuewatch_training.linear import fit_calibration
 from cuewatch_training.metrics import FOLDS, auc, fold_of, group_interval
 from cuewatch_training.recipes import Job
 from cuewatch_training.scene import crash_fit
-from cuewatch_training.scene.crash_clips import Clip, read_clip
-
-_RIVALS = {
-    "track kinematics": "boxes",
-    "network on frame differences": "differences",
-    "network on grey stacks": "looks",
-    "point paths": "paths",
-}
+from cuewatch_training.scene.crash_clips import CrashClip, read_clip
 
 
 def train(job: Job) -> list[Candidate]:
-    clips = _clips(job, rivals=False)
-    evidence = crash_fit.held_out_logits(clips, crash_fit.default_scorer, job.seed)
-    peaks, truth = crash_fit.peaks_of(evidence), np.array([clip.is_crash for clip in clips])
+    clips = _clips(job)
+    logits = crash_fit.held_out_logits(clips, job.seed)
+    peaks, truth = crash_fit.peaks_of(logits), np.array([clip.is_crash for clip in clips])
     looked_at = np.array([bool(clip.steps) for clip in clips])
     slope, offset = fit_calibration(peaks[looked_at], truth[looked_at])
     model = replace(crash_fit.fit_model(clips), slope=slope, offset=offset)
@@ -39,7 +32,7 @@ def train(job: Job) -> list[Candidate]:
     model.save(job.out / WEIGHTS_FILE)
     series = {
         clip.example: [(time_s, model.chance(steps[time_s]) if time_s in steps else 0) for time_s in clip.times_s]
-        for clip, steps in zip(clips, evidence, strict=True)
+        for clip, steps in zip(clips, logits, strict=True)
     }
     thresholds = [model.chance(level) for level in _fold_levels(clips, peaks, job.seed)]
     out_of_fold.save(job, "crash", series, thresholds)
@@ -52,40 +45,37 @@ def train(job: Job) -> list[Candidate]:
     return [Candidate(WEIGHTS_FILE, cases, held_out, partial(_answers, clips), {"crash": model.threshold}, examples)]
 
 
-def _answers(clips: list[Clip], weights: Path) -> Answers:
+def _answers(clips: list[CrashClip], weights: Path) -> Answers:
     model = load_crash_model(weights)
-    evidence = (crash_fit.logits_in(clip, crash_fit.scorer_of(model)) for clip in clips)
-    return Answers(np.array([max(map(model.chance, steps.values()), default=0) for steps in evidence]), model.threshold)
+    logits = (crash_fit.logits_in(clip, model) for clip in clips)
+    return Answers(np.array([max(map(model.chance, steps.values()), default=0) for steps in logits]), model.threshold)
 
 
 def evaluate(job: Job) -> None:
-    clips = _clips(job, rivals=True)
-    fits = {name: partial(crash_fit.single_scorer, kind) for name, kind in _RIVALS.items()}
-    table = {}
-    for name, fit in {**fits, "default": partial(crash_fit.default_scorer)}.items():
-        table[name] = _figures(clips, crash_fit.peaks_of(crash_fit.held_out_logits(clips, fit, job.seed)), job.seed)
-        print(f"{name}: {json.dumps(table[name])}")
-    (job.out / "crash.json").write_text(json.dumps(table, indent=2), encoding="utf-8")
+    clips = _clips(job)
+    figures = _figures(clips, crash_fit.peaks_of(crash_fit.held_out_logits(clips, job.seed)), job.seed)
+    print(f"default: {json.dumps(figures)}")
+    (job.out / "crash.json").write_text(json.dumps({"default": figures}, indent=2), encoding="utf-8")
 
 
-def _clips(job: Job, *, rivals: bool) -> list[Clip]:
+def _clips(job: Job) -> list[CrashClip]:
     examples = load_examples(job.data, "video")
     if not any(example.label == "crash" for example in examples):
         raise InputError(f"{job.data}: no video is labelled 'crash'")
-    clips = [read_clip(example, job, rivals=rivals) for example in examples]
+    clips = [read_clip(example, job) for example in examples]
     for is_crash, kind in ((True, "crashes"), (False, "ordinary traffic")):
         if len({fold_of(one.example.group, job.seed) for one in clips if one.steps and one.is_crash == is_crash}) < 2:
             raise InputError(f"{job.data}: it needs {kind}, with vehicles that move, from more cameras (groups)")
     return clips
 
 
-def _fold_levels(clips: list[Clip], peaks: np.ndarray, seed: int) -> np.ndarray:
+def _fold_levels(clips: list[CrashClip], peaks: np.ndarray, seed: int) -> np.ndarray:
     folds = np.array([fold_of(clip.example.group, seed) for clip in clips])
     ordinary = np.array([not clip.is_crash for clip in clips])
     return np.array([crash_fit.alarm_level(peaks[ordinary & (folds != fold)]) for fold in range(FOLDS)])
 
 
-def _figures(clips: list[Clip], peaks: np.ndarray, seed: int) -> dict[str, object]:
+def _figures(clips: list[CrashClip], peaks: np.ndarray, seed: int) -> dict[str, object]:
     """AUC is within the sources that have crashes, since telling a road from a shop is no skill."""
     truth, groups = np.array([clip.is_crash for clip in clips]), np.array([clip.example.group for clip in clips])
     alarms = peaks >= _fold_levels(clips, peaks, seed)[[fold_of(group, seed) for group in groups]]

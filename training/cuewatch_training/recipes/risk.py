@@ -20,7 +20,7 @@ def evaluate(job: Job) -> None:
     outcomes = []
     for clip in footage.clips:
         messages = judge(clip.reports, footage.rules, job.networks, fusions.get(clip.fold))
-        outcomes.append(figures.Outcome(clip.example, Playback.of(messages)))
+        outcomes.append(figures.ClipOutcome(clip.example, Playback.of(messages)))
     delays = figures.delays(outcomes, onsets)
     report = {
         "scores": f"{footage.provenance()} Fusion: {'out of fold' if fusions else 'the one in use'}.",

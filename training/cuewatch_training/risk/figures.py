@@ -21,7 +21,7 @@ _TRIMMED_S = 6.0
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ClipOutcome:
     example: Example
     playback: Playback
 
@@ -33,13 +33,13 @@ def auc_with_interval(truth: np.ndarray, scores: np.ndarray, groups: Sequence[st
     return {"auc": auc(truth, scores), "interval": interval}
 
 
-def against_normal(outcomes: Sequence[Outcome], labels: Sequence[str]) -> tuple[list[Outcome], np.ndarray]:
+def against_normal(outcomes: Sequence[ClipOutcome], labels: Sequence[str]) -> tuple[list[ClipOutcome], np.ndarray]:
     """The clips with one of the labels or `normal`, and which of them are not normal."""
     chosen = [one for one in outcomes if one.example.label in (*labels, NORMAL)]
     return chosen, np.array([one.example.label != NORMAL for one in chosen], bool)
 
 
-def ranking(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def ranking(outcomes: Sequence[ClipOutcome]) -> dict[str, Any]:
     chosen, truth = against_normal(outcomes, DANGER_LABELS)
     peaks = np.array([one.playback.peak_risk for one in chosen])
     return auc_with_interval(truth, peaks, [one.example.group for one in chosen]) | {
@@ -48,9 +48,9 @@ def ranking(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     }
 
 
-def incidents_by_label(outcomes: Sequence[Outcome]) -> dict[str, dict[str, Any]]:
+def incidents_by_label(outcomes: Sequence[ClipOutcome]) -> dict[str, dict[str, Any]]:
     """For each label, and for each source of a label that has several."""
-    parts: defaultdict[tuple[str, str], list[Outcome]] = defaultdict(list)
+    parts: defaultdict[tuple[str, str], list[ClipOutcome]] = defaultdict(list)
     for one in outcomes:
         parts[one.example.label, ""].append(one)
         parts[one.example.label, one.example.source].append(one)
@@ -61,7 +61,7 @@ def incidents_by_label(outcomes: Sequence[Outcome]) -> dict[str, dict[str, Any]]
     }
 
 
-def _incidents(part: Sequence[Outcome]) -> dict[str, Any]:
+def _incidents(part: Sequence[ClipOutcome]) -> dict[str, Any]:
     alarmed = np.array([bool(one.playback.incidents) for one in part])
     kinds = Counter(incident.kind for one in part for incident in one.playback.incidents)
     groups = [one.example.group for one in part]
@@ -75,7 +75,7 @@ def _incidents(part: Sequence[Outcome]) -> dict[str, Any]:
     }
 
 
-def false_incidents(outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
+def false_incidents(outcomes: Sequence[ClipOutcome]) -> dict[str, Any] | None:
     normal = [one for one in outcomes if one.example.label == NORMAL]
     if not (hours := sum(one.playback.watched_s for one in normal) / 3600):
         return None
@@ -90,7 +90,7 @@ def false_incidents(outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
     }
 
 
-def cue_peaks(outcomes: Sequence[Outcome]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+def cue_peaks(outcomes: Sequence[ClipOutcome]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """For each danger that has clips: which clips show it rather than nothing, and the cue's peak in each."""
     peaks = {}
     for name in DANGER_LABELS:
@@ -101,14 +101,14 @@ def cue_peaks(outcomes: Sequence[Outcome]) -> dict[str, tuple[np.ndarray, np.nda
     return peaks
 
 
-def calibration(outcomes: Sequence[Outcome]) -> dict[str, dict[str, float]]:
+def calibration(outcomes: Sequence[ClipOutcome]) -> dict[str, dict[str, float]]:
     return {
         name: {"auc": auc(truth, scores), "error": calibration_error(truth, scores), "clips": int(truth.sum())}
         for name, (truth, scores) in cue_peaks(outcomes).items()
     }
 
 
-def delays(outcomes: Sequence[Outcome], onsets: Onsets) -> dict[str, list[float | None]]:
+def delays(outcomes: Sequence[ClipOutcome], onsets: Onsets) -> dict[str, list[float | None]]:
     """Seconds from onset to incident, or None for a miss. An incident that ended before the onset is no catch."""
     found: defaultdict[str, list[float | None]] = defaultdict(list)
     for one in outcomes:

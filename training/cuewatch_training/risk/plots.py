@@ -11,10 +11,10 @@ from sklearn.metrics import roc_curve
 
 from cuewatch_core.cues import HIGH_RISK, MEDIUM_RISK
 from cuewatch_training.risk.clips import DANGER_LABELS
-from cuewatch_training.risk.figures import PROMPT_DELAY_S, Outcome, against_normal, cue_peaks
+from cuewatch_training.risk.figures import PROMPT_DELAY_S, ClipOutcome, against_normal, cue_peaks
 
 
-def draw(outcomes: Sequence[Outcome], delays: Mapping[str, Sequence[float | None]], path: Path) -> None:
+def draw(outcomes: Sequence[ClipOutcome], delays: Mapping[str, Sequence[float | None]], path: Path) -> None:
     figure = Figure(figsize=(12, 9), layout="constrained")
     (roc, peaks), (reliability, delay) = figure.subplots(2, 2)
     _roc(roc, outcomes)
@@ -35,7 +35,7 @@ def draw(outcomes: Sequence[Outcome], delays: Mapping[str, Sequence[float | None
     figure.savefig(path, dpi=100)
 
 
-def _roc(axes: Axes, outcomes: Sequence[Outcome]) -> None:
+def _roc(axes: Axes, outcomes: Sequence[ClipOutcome]) -> None:
     for labels in (DANGER_LABELS, *([label] for label in DANGER_LABELS)):
         chosen, truth = against_normal(outcomes, labels)
         if truth.any() and not truth.all():

@@ -1,21 +1,19 @@
 """Fits the crash model from labels on whole clips, and scores clips as the reader does."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from cuewatch_core.linear import LinearHead
-from cuewatch_services.scene.crash_model import NO_LOGIT, Confirmation, CrashModel
+from cuewatch_services.scene.crash_model import NO_LOGIT, CrashModel, ProposalSmoother
 from cuewatch_training.linear import fit_head
 from cuewatch_training.metrics import FOLDS, fold_of, threshold_at
-from cuewatch_training.scene.crash_clips import Clip, DescribedProposals
+from cuewatch_training.scene.crash_clips import CrashClip
 
-Scorer = Callable[[DescribedProposals], np.ndarray]
-"""The logit of each proposal."""
 Logits = dict[float, float]
 """By time, for the steps of one clip that have proposals."""
-_STRENGTHS = {"paths": 0.2, "boxes": 0.2, "looks": 0.001, "differences": 0.001}
+_STRENGTHS = {"paths": 0.2, "looks": 0.001}
 _MAX_PROPOSALS_PER_CLIP = 20
 # Ordinary traffic from the sources that the crashes came from, against all else. Without it, "a road" would do.
 _SAME_SOURCE_WEIGHT = 1.5
@@ -24,7 +22,7 @@ _FALSE_POSITIVE_RATE = 0.002
 _TAIL = 10
 
 
-def fit_kind(clips: Sequence[Clip], kind: str) -> LinearHead:
+def _fit_head(clips: Sequence[CrashClip], kind: str) -> LinearHead:
     """A crash clip does not say which vehicle crashed. Take the busiest in each step, then the one that scores most."""
     steps = [(clip, step) for clip in clips for step in clip.steps]
     sources = {clip.example.source for clip in clips if clip.is_crash}
@@ -47,40 +45,27 @@ def fit_kind(clips: Sequence[Clip], kind: str) -> LinearHead:
     return fit([one if clip.is_crash else rows for (clip, _), one, rows in zip(steps, best, chosen, strict=True)])
 
 
-def fit_model(clips: Sequence[Clip]) -> CrashModel:
-    return CrashModel(fit_kind(clips, "paths"), fit_kind(clips, "looks"))
+def fit_model(clips: Sequence[CrashClip]) -> CrashModel:
+    return CrashModel(_fit_head(clips, "paths"), _fit_head(clips, "looks"))
 
 
-def default_scorer(clips: Sequence[Clip]) -> Scorer:
-    return scorer_of(fit_model(clips))
-
-
-def scorer_of(model: CrashModel) -> Scorer:
-    def logits(step: DescribedProposals) -> np.ndarray:
-        proposals = zip(step.features["paths"], step.features["looks"], strict=True)
-        return np.array([model.logit(paths, partial(np.asarray, looks)) for paths, looks in proposals])
-
-    return logits
-
-
-def single_scorer(kind: str, clips: Sequence[Clip]) -> Scorer:
-    head = fit_kind(clips, kind)
-    return lambda step: head.logits(step.features[kind])
-
-
-def held_out_logits(clips: Sequence[Clip], fit: Callable[[Sequence[Clip]], Scorer], seed: int) -> list[Logits]:
+def held_out_logits(clips: Sequence[CrashClip], seed: int) -> list[Logits]:
     folds = [fold_of(clip.example.group, seed) for clip in clips]
-    scorers = [fit([clip for clip, own in zip(clips, folds, strict=True) if own != fold]) for fold in range(FOLDS)]
-    return [logits_in(clip, scorers[fold]) for clip, fold in zip(clips, folds, strict=True)]
+    models = [fit_model([one for one, own in zip(clips, folds, strict=True) if own != fold]) for fold in range(FOLDS)]
+    return [logits_in(clip, models[fold]) for clip, fold in zip(clips, folds, strict=True)]
 
 
-def logits_in(clip: Clip, scorer: Scorer) -> Logits:
-    confirm = Confirmation().evidence
-    return {step.time_s: float(confirm(step.time_s, step.places, scorer(step)).max()) for step in clip.steps}
+def logits_in(clip: CrashClip, model: CrashModel) -> Logits:
+    smoother, series = ProposalSmoother(), {}
+    for step in clip.steps:
+        proposals = zip(step.features["paths"], step.features["looks"], strict=True)
+        logits = np.array([model.logit(paths, partial(np.asarray, looks)) for paths, looks in proposals])
+        series[step.time_s] = float(smoother.smooth(step.time_s, step.places, logits).max())
+    return series
 
 
-def peaks_of(evidence: Sequence[Logits]) -> np.ndarray:
-    return np.array([max(steps.values(), default=NO_LOGIT) for steps in evidence])
+def peaks_of(logits: Sequence[Logits]) -> np.ndarray:
+    return np.array([max(steps.values(), default=NO_LOGIT) for steps in logits])
 
 
 def alarm_level(ordinary_peaks: np.ndarray) -> float:

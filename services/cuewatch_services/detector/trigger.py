@@ -21,7 +21,7 @@ _BUDGET, _KEPT_FOR_SUSPECTS = 12, 4
 _BUSY_EARNING, _STILL_EARNING = 0.03, 0.5
 
 
-class Lookout:
+class DetectionTrigger:
     """A zone that already holds an intruder needs no hurry, so a busy one costs nothing more."""
 
     def __init__(self) -> None:
