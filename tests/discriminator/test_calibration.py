@@ -1,3 +1,4 @@
+import re
 import shutil
 import time
 from dataclasses import replace
@@ -14,7 +15,11 @@ from cuewatch.calibration.history import GatewayCameras
 from cuewatch.calibration.settings_file import apply_to_file
 from cuewatch.cli import build_app
 from cuewatch_core.errors import CuewatchError, SettingsError
+from cuewatch_core.linear import load_head
+from cuewatch_core.networks.manifest import sha256_of, shipped_manifest
+from cuewatch_core.networks.store import SHIPPED_WEIGHTS, ModelStore
 from cuewatch_core.settings import Rules, load_settings
+from cuewatch_core.settings.analysis import ModelSettings
 from cuewatch_gateway.views import utc
 from tests.discriminator.scenes import Camera, danger
 from tests.gateway.harness import camera, incident, risk, running
@@ -61,6 +66,18 @@ def test_the_real_discriminator_keeps_to_the_budget_at_the_proposed_sensitivitie
 def test_it_lowers_only_the_cue_at_fault_and_no_further_than_needed(networks):
     past = record(24, ("violence", 0.95, False), ("violence", 0.85, False), ("fire", 0.81, True), ("fall", 0.9, None))
     assert propose(past, DAILY, Recall(networks)) == {"violence": 0.41}
+
+
+def test_recall_is_told_only_for_the_weights_that_it_was_measured_with(tmp_path):
+    own = ModelStore(ModelSettings(weights_dir=tmp_path))
+    replace(load_head(SHIPPED_WEIGHTS / "fall.npz"), threshold=0.9).save(tmp_path / "fall.npz")
+    text = said(own, record(2, ("fall", 0.85, False), ("violence", 0.85, False)))
+    assert re.search("fall: .* never measured", text) and re.search("violence: .* held-out clips", text)
+
+    shutil.copy(SHIPPED_WEIGHTS / "fusion.npz", tmp_path)
+    trained_with = {"fall.npz": sha256_of(tmp_path / "fall.npz"), "violence.npz": "since removed"}
+    shipped_manifest("fusion").model_copy(update={"trained_with": trained_with}).save(tmp_path / "fusion.npz")
+    assert Recall(own).clips("fall") and not Recall(own).clips("violence")
 
 
 def test_it_says_what_is_lost_and_what_cannot_be_promised(networks):

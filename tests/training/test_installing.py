@@ -8,7 +8,14 @@ import pytest
 
 from cuewatch_core.errors import CuewatchError, ModelError
 from cuewatch_core.linear import LinearHead, load_head
-from cuewatch_core.networks.manifest import Manifest, check_backbones, manifest_path, revisions_of
+from cuewatch_core.networks.manifest import (
+    Manifest,
+    check_backbones,
+    manifest_of,
+    manifest_path,
+    revisions_of,
+    shipped_manifest,
+)
 from cuewatch_core.networks.store import SHIPPED_WEIGHTS, NetworkSpec
 from cuewatch_core.settings import Settings
 from cuewatch_services.pipeline.backbones import BACKBONES
@@ -155,6 +162,17 @@ def test_a_manifest_is_written_and_weights_from_another_backbone_are_refused(job
 def test_each_shipped_weight_has_its_own_manifest(weights):
     manifest = Manifest.model_validate_json(manifest_path(weights).read_bytes())
     assert (manifest.sha256, manifest.backbones) == (file_digest(weights), revisions_of(BACKBONES[weights.name]))
+
+
+def test_a_manifest_keeps_the_tuned_numbers_and_names_the_weights_that_training_read(job):
+    def train(job):
+        job.networks.weights("crash.npz")
+        return recipe(0.4)(job)
+
+    train_and_install("fall", train, job)
+    manifest = manifest_of(job.out / FILE)
+    assert manifest.parameters["drop"] == shipped_manifest("fall").parameters["drop"]
+    assert manifest.trained_with == {"crash.npz": shipped_manifest("crash").sha256}
 
 
 def test_an_out_that_is_a_file_is_refused_before_training(job, tmp_path):

@@ -18,6 +18,7 @@ import cuewatch_core
 import cuewatch_services
 import cuewatch_training
 from cuewatch_core.errors import InputError
+from cuewatch_core.networks.manifest import shipped_manifest
 from cuewatch_core.networks.store import ModelStore, NetworkSpec
 from cuewatch_core.settings import Settings
 from cuewatch_training.datasets.manifest import Example
@@ -46,7 +47,8 @@ def code_digest() -> str:
     """Of all the source that can fill a cache, and of the libraries that decode and measure for it."""
     folders = [Path(package.__path__[0]) for package in (cuewatch_core, cuewatch_services, cuewatch_training)]
     sources = [file_digest(file) for folder in folders for file in sorted(folder.rglob("*.py"))]
-    return digest_of(sources, av.__version__, cv2.__version__, np.__version__)
+    tuned = [shipped_manifest(name).parameters for name in ("tracking", "fall")]
+    return digest_of(sources, tuned, av.__version__, cv2.__version__, np.__version__)
 
 
 def network_digest(spec: NetworkSpec, settings: Settings) -> str:

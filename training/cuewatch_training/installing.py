@@ -4,12 +4,12 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 
 from cuewatch_core.errors import CuewatchError, ModelError
-from cuewatch_core.networks.manifest import Manifest, check_backbones, revisions_of
+from cuewatch_core.networks.manifest import Manifest, check_backbones, manifest_of, revisions_of
 from cuewatch_core.networks.store import SHIPPED_WEIGHTS, Network, Networks, NetworkSpec
 from cuewatch_services.pipeline.backbones import BACKBONES
 from cuewatch_training.comparison import Answers, Candidate, compare
@@ -23,14 +23,18 @@ class _WithFolder:
 
     networks: Networks
     folder: Path
+    digests: dict[str, str] = field(default_factory=dict)
+    """Of the weights that were asked for."""
 
     def load(self, spec: NetworkSpec) -> Network:
         return self.networks.load(spec)
 
     def weights(self, file_name: str) -> Path:
-        if not (path := self.folder / file_name).is_file():
-            return self.networks.weights(file_name)
-        check_backbones(path, BACKBONES[file_name])
+        if (path := self.folder / file_name).is_file():
+            check_backbones(path, BACKBONES[file_name])
+        else:
+            path = self.networks.weights(file_name)
+        self.digests[file_name] = file_digest(path)
         return path
 
 
@@ -41,8 +45,9 @@ def train_and_install(name: str, train: Callable[[Job], Sequence[Candidate]], jo
     (job.work_dir / "not-installed").mkdir(exist_ok=True)
     apart = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=job.work_dir / "not-installed"))
     try:
-        candidates = train(replace(job, out=apart, networks=_WithFolder(job.networks, job.out)))
-        objections = [objection for one in candidates if (objection := _objection(one, apart, job))]
+        networks = _WithFolder(job.networks, job.out)
+        candidates = train(replace(job, out=apart, networks=networks))
+        objections = [objection for one in candidates if (objection := _objection(one, apart, job, networks.digests))]
         if objections and not job.force:
             raise CuewatchError(
                 f"nothing was installed, and {job.out} is as it was.\n{chr(10).join(objections)}\n"
@@ -58,11 +63,12 @@ def train_and_install(name: str, train: Callable[[Job], Sequence[Candidate]], jo
     print(f"Installed {', '.join(one.file_name for one in candidates)} in {job.out}")
 
 
-def _objection(candidate: Candidate, apart: Path, job: Job) -> str | None:
+def _objection(candidate: Candidate, apart: Path, job: Job, trained_with: dict[str, str]) -> str | None:
     """It also writes the manifest, so that refused weights have one too."""
     written = apart / candidate.file_name
     comparison = compare(candidate, written, _in_use(candidate, job))
     print("", *comparison.lines, sep="\n", flush=True)
+    shipped = manifest_of(SHIPPED_WEIGHTS / candidate.file_name)
     Manifest(
         sha256=file_digest(written),
         version=version("cuewatch"),
@@ -71,6 +77,8 @@ def _objection(candidate: Candidate, apart: Path, job: Job) -> str | None:
         seed=job.seed,
         backbones=revisions_of(BACKBONES.get(candidate.file_name, ())),
         thresholds=candidate.thresholds,
+        parameters=shipped.parameters if shipped else {},
+        trained_with={name: digest for name, digest in trained_with.items() if name != candidate.file_name},
         figures=comparison.figures,
         note=f"The comparison objected: {comparison.objection}." if comparison.objection else "",
     ).save(written)

@@ -31,7 +31,8 @@ def advice(
     for name, limit in limits.items():
         present, clips = record.sensitivity(name), recall.clips(name)
         cost = f"{recall.at(name, present):.0%} -> {recall.at(name, limit):.0%} of {clips} held-out clips"
-        yield f"  {name}: sensitivity {present:g} -> {limit:g}; recall {cost if clips else 'was never measured'}"
+        cost = cost if clips else "was never measured for the weights in use"
+        yield f"  {name}: sensitivity {present:g} -> {limit:g}; recall {cost}"
     if limits and (real or unreviewed):
         yield (
             f"It would have missed {len(real) - len(left_real)} of the {len(real)} real incidents, "

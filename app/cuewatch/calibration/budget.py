@@ -14,6 +14,7 @@ from scipy.special import gammaincinv
 from cuewatch_core.cue_kinds import cue_kinds
 from cuewatch_core.cues import HIGH_RISK
 from cuewatch_core.errors import InputError
+from cuewatch_core.networks.manifest import manifest_of, sha256_of, shipped_manifest
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cues_pb2 import Cue
@@ -110,16 +111,24 @@ class Recall:
     """The share of held-out clips that a cue catches at a sensitivity."""
 
     def __init__(self, networks: Networks) -> None:
-        self._weights = read_weights(networks.weights(FUSION_FILE))
+        fusion = networks.weights(FUSION_FILE)
+        arrays, manifest = read_weights(fusion), manifest_of(fusion)
+        trained_with = manifest.trained_with if manifest and manifest.sha256 == sha256_of(fusion) else {}
+        self._margins = {name: arrays[key] for name in cue_kinds() if (key := MARGINS.format(name)) in arrays}
+        # Margins say nothing about weights that have replaced those they were measured with.
+        for name in list(self._margins):
+            measured = trained_with.get(f"{name}.npz") or shipped_manifest(name).sha256
+            if sha256_of(networks.weights(f"{name}.npz")) != measured:
+                del self._margins[name]
 
     def clips(self, name: str) -> int:
-        return len(self._weights.get(MARGINS.format(name), ()))
+        return len(self._margins.get(name, ()))
 
     def at(self, name: str, sensitivity: float) -> float:
         """For a cue with no such clips, the sensitivity itself, so that a longer way down still costs more."""
         if not self.clips(name):
             return sensitivity
-        return float(np.mean(self._weights[MARGINS.format(name)] + shift_of(sensitivity) >= 0))
+        return float(np.mean(self._margins[name] + shift_of(sensitivity) >= 0))
 
 
 def propose(record: WatchLog, per_hour: float, recall: Recall) -> dict[str, float]:

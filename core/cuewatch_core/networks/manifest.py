@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 
 class Manifest(BaseModel):
-    sha256: str
-    """Of the weights file."""
+    sha256: str | None
+    """Of the weights file. None for a pretrained network that has only numbers of ours."""
     version: str
     commit: str | None
     data_fingerprint: str | None
@@ -26,6 +26,10 @@ class Manifest(BaseModel):
     """The revision of each pretrained network whose outputs the weights read, by its source."""
     thresholds: dict[str, float]
     """Empty for a model that opens no incident."""
+    parameters: dict[str, float] = {}
+    """Numbers outside the weights that were tuned on data. Cuewatch reads them from the shipped manifest."""
+    trained_with: dict[str, str] = {}
+    """The digest of each other weights file that was in use, for a model that learns from cues."""
     figures: dict[str, dict[str, int | float]]
     """By what was measured."""
     note: str = ""
@@ -38,18 +42,28 @@ def manifest_path(weights: Path) -> Path:
     return weights.with_suffix(".manifest.json")
 
 
+def manifest_of(weights: Path) -> Manifest | None:
+    file = manifest_path(weights)
+    return _read(file, file.stat().st_mtime_ns) if file.is_file() else None
+
+
+def shipped_manifest(name: str) -> Manifest:
+    return _read(manifest_path(Path(__file__).parents[1] / "weights" / name), 0)
+
+
+def sha256_of(weights: Path) -> str:
+    return hashlib.sha256(weights.read_bytes()).hexdigest()
+
+
 def revisions_of(specs: Iterable["NetworkSpec"]) -> dict[str, str | None]:
     return {spec.source: spec.revision for spec in specs}
 
 
 def check_backbones(weights: Path, in_use: Iterable["NetworkSpec"]) -> None:
     """On another backbone's features, weights give plausible scores that mean nothing. No manifest, no check."""
-    file = manifest_path(weights)
-    if not file.is_file():
-        return
-    manifest, revisions = _read(file, file.stat().st_mtime_ns), revisions_of(in_use)
+    manifest, revisions = manifest_of(weights), revisions_of(in_use)
     # A manifest that was left behind when the weights were replaced says nothing about them.
-    if manifest.backbones != revisions and manifest.sha256 == hashlib.sha256(weights.read_bytes()).hexdigest():
+    if manifest and manifest.backbones != revisions and manifest.sha256 == sha256_of(weights):
         raise ModelError(
             f"{weights}: these weights were trained on {_named(manifest.backbones)}, but this Cuewatch runs "
             f"{_named(revisions)}. Train them again, or remove the file to use the shipped weights"

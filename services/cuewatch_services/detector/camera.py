@@ -61,11 +61,8 @@ class CameraDetector:
             had_moved = self._view.has_moved
             self._view.observe(frame.rgb, frame.time_s, closely=is_due or not frame.moving)
             if self._view.has_moved != had_moved:
-                rgb, is_due, self._figures_elsewhere = (
-                    self._blanked(frame.rgb, frame.time_s),
-                    True,
-                    StaticFigureFilter(),
-                )
+                rgb, is_due = self._blanked(frame.rgb, frame.time_s), True
+                self._figures_elsewhere = StaticFigureFilter()
         self._tracker.carry(rgb, frame.time_s)
         if is_due:
             self._detect(frame, rgb)

@@ -8,12 +8,14 @@ import numpy as np
 from scipy.special import logit
 
 from cuewatch_core.errors import ModelError
+from cuewatch_core.networks.manifest import shipped_manifest
 from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.objects import PERSON, VEHICLES, Objects
 from cuewatch_core.pictures import resized, size_of
 from cuewatch_core.settings.analysis import DetectorSettings
 
-_PINNED_REVISIONS = {"facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"}
+_TRACKING = shipped_manifest("tracking")
+_PINNED_REVISIONS = _TRACKING.backbones
 SYNONYMS = {"pedestrian": PERSON, "people": PERSON, "motorbike": "motorcycle", "van": "car", "lorry": "truck"}
 # Detectors are trained on squeezed pictures up to about this ratio; beyond it we pad.
 _MAX_STRETCH = 1.35
@@ -54,7 +56,8 @@ class ObjectFinder:
         if not self._columns:
             raise ModelError(f"detector.model: {settings.model} knows neither persons nor vehicles")
         self._labels = np.array(names)[self._columns]
-        self.min_score: float = settings.min_score or self._network.metadata["min_score"]
+        defaults = _TRACKING.parameters if settings.model in _PINNED_REVISIONS else self._network.metadata
+        self.min_score: float = settings.min_score or defaults["min_score"]
         """The confidence that starts a track. Down to half of it, a box can still continue one."""
 
     def find(self, rgb: np.ndarray) -> Objects:

@@ -10,18 +10,19 @@ import structlog
 from cuewatch_core.cue_service import ReaderKind
 from cuewatch_core.cues import nothing, scored, sighting, strongest_of
 from cuewatch_core.messages import Regions
+from cuewatch_core.networks.manifest import shipped_manifest
 from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.pictures import resized
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_OFFLINE
 from cuewatch_core.v1.cues_pb2 import Cue, Sighting
 from cuewatch_services.detector.pacing import Novelty, is_due
 
-_MODEL = ("google/owlvit-base-patch32", "cbc355fb364588351c5d51c7f74465e8e7ec6f72")
+_MANIFEST = shipped_manifest("prompt")
+(_MODEL,) = _MANIFEST.backbones.items()
 TEXT_NETWORK = NetworkSpec("owlvit_text", *_MODEL)
 PICTURE_NETWORK = NetworkSpec("owlvit_picture", *_MODEL)
 
-THRESHOLD = 0.26
-"""From `cuewatch eval prompt`."""
+THRESHOLD = _MANIFEST.thresholds["prompt"]
 _LOOK_EVERY_S = 4.0
 _CONFIRM_AFTER_S = 1.0
 _SAME_OBJECT_IOU = 0.3

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from cuewatch_core.networks.manifest import shipped_manifest
 from cuewatch_core.objects import PERSON, centre_of
 from cuewatch_core.pictures import resized, to_pixels
 
@@ -10,10 +11,9 @@ _ESTABLISHED_HITS = 3
 _UNCHANGED_CORRELATION = 0.9
 _PATCH_WH = (12, 24)
 _EDGE = 0.01
-# How far each new measurement pulls the estimate.
-_VELOCITY_GAIN, _WIDTH_GAIN, _PLACE_GAIN, _LOOK_GAIN, _BELIEF_GAIN = 0.3, 0.55, 0.65, 0.4, 0.3
-# In widths. A detection that is further than this from the carried box shows that flow went astray.
-_JITTER = 0.3
+# A gain is how far each new measurement pulls the estimate. A detection that is further than the jitter from the
+# carried box shows that flow went astray.
+_TUNED = shipped_manifest("tracking").parameters
 
 
 def sure_score(min_score: float) -> float:
@@ -73,7 +73,7 @@ class Track:
 
     def move(self, shift_xy: np.ndarray, elapsed_s: float) -> None:
         self.xyxy = (self.xyxy.reshape(2, 2) + shift_xy).ravel()
-        self.velocity_xy = self.velocity_xy + _VELOCITY_GAIN * (shift_xy / elapsed_s - self.velocity_xy)
+        self.velocity_xy = self.velocity_xy + _TUNED["velocity_gain"] * (shift_xy / elapsed_s - self.velocity_xy)
 
     def hit(self, label: str, xyxy: np.ndarray, score: float, patch: np.ndarray, time_s: float) -> None:
         size, step = xyxy[2:] - xyxy[:2], centre_of(xyxy) - centre_of(self._detected_xyxy)
@@ -82,9 +82,9 @@ class Track:
         self.velocity_xy = self._detected_velocity_xy = step / max(time_s - self.detected_s, 0.1)
         self.xyxy = self._steadied(xyxy) if label == PERSON else xyxy
         self._detected_xyxy, self.detected_s, self._patch = xyxy, time_s, patch
-        self.colours = self.colours + _LOOK_GAIN * (colours_of(patch) - self.colours)
+        self.colours = self.colours + _TUNED["colour_gain"] * (colours_of(patch) - self.colours)
         self.is_tentative = False
-        self._belief += _BELIEF_GAIN * (score - self._belief)
+        self._belief += _TUNED["belief_gain"] * (score - self._belief)
         self.label, self.score, self._hits, self.misses = label, score, self._hits + 1, 0
 
     def miss(self, rgb: np.ndarray, time_s: float, min_score: float) -> None:
@@ -95,7 +95,7 @@ class Track:
             self.velocity_xy = self._detected_velocity_xy = np.zeros(2, np.float32)
         else:
             self.misses += 1
-            self._belief *= 1 if is_real else 1 - _BELIEF_GAIN
+            self._belief *= 1 if is_real else 1 - _TUNED["belief_gain"]
 
     def _looks_unchanged(self, rgb: np.ndarray) -> bool:
         now = patch_of(rgb, self._detected_xyxy)
@@ -106,7 +106,7 @@ class Track:
         (old_width, old_height), (width, height) = self.xyxy[2:] - self.xyxy[:2], xyxy[2:] - xyxy[:2]
         if abs(np.log(height / old_height)) > 0.15:
             return xyxy
-        trim = (1 - _WIDTH_GAIN) * (width - old_width) / 2
+        trim = (1 - _TUNED["width_gain"]) * (width - old_width) / 2
         apart = (centre_of(self.xyxy) - centre_of(xyxy))[0]
-        pull = (1 - _PLACE_GAIN) * apart if abs(apart) < _JITTER * width else 0.0
+        pull = (1 - _TUNED["place_gain"]) * apart if abs(apart) < _TUNED["jitter_widths"] * width else 0.0
         return xyxy + np.array([trim + pull, 0, pull - trim, 0], np.float32)

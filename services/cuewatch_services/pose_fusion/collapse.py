@@ -10,6 +10,7 @@ import numpy as np
 
 from cuewatch_core.change import changed, edge_strength, largest_patch
 from cuewatch_core.messages import SAMPLE_FPS
+from cuewatch_core.networks.manifest import shipped_manifest
 from cuewatch_core.objects import PERSON, Objects
 from cuewatch_core.pictures import resized, size_of, to_pixels
 
@@ -27,8 +28,8 @@ _OUTLINE_AREA = 0.05
 _LAST_MOMENTS = 4
 _MIN_DROP = 0.35
 _FADED_EDGES = 0.9
-# Few pictures say less about the way down, so the body must lie stiller: a suitcase that is wheeled along does not.
-_MIN_STEADINESS, _MIN_SPARSE_STEADINESS = 0.35, 0.68
+_MIN_STEADINESS = 0.35
+_LEAST = shipped_manifest("fall").parameters
 _DESCENT_S = 1.0
 # Nobody falls faster. An outline that does has left the picture or gone behind something.
 _FASTEST_PER_S = 2.5
@@ -69,7 +70,7 @@ class Collapse:
     @property
     def strength(self) -> float:
         """The weakest of the four signs. Each is 1 at the least that a fall to the floor should show."""
-        return min(self.drop / 0.62, self.descent / 0.4, self.steadiness / 0.55, self.area / 0.05)
+        return min(vars(self)[sign] / _LEAST[sign] for sign in ("drop", "descent", "steadiness", "area"))
 
 
 class _Window:
@@ -126,7 +127,8 @@ def measure(stance: Stance, since: Sequence[TrackedFrame], time_s: float, gap_s:
         return None
     body_before = largest_patch(changed(first, window.view(earlier[-1])), explained)
     steadiness = float((body & body_before).sum() / (body | body_before).sum())
-    if steadiness < (_MIN_SPARSE_STEADINESS if gap_s else _MIN_STEADINESS):
+    # Few pictures say less about the way down, so the body must lie stiller, which a wheeled suitcase does not.
+    if steadiness < (_LEAST["sparse_steadiness"] if gap_s else _MIN_STEADINESS):
         return None
     path = np.zeros_like(body)
     path[:, min(int(left), columns.start) : max(int(right), columns.stop)] = True
