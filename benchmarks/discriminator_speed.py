@@ -7,17 +7,17 @@ from collections.abc import Callable
 from functools import partial
 from statistics import median
 
-from cuewatch_core.cue_kinds import cue_names
+from cuewatch_core.cue_kinds import cue_kinds, cue_names
 from cuewatch_core.cues import scored, sighting
 from cuewatch_core.settings import Rules, load_settings
 from cuewatch_services.discriminator.assessment import Assessment
+from cuewatch_services.discriminator.band import Fusion
 from cuewatch_services.discriminator.fad import fad
 from cuewatch_services.discriminator.join import Step
-from cuewatch_services.discriminator.models import FUSION_FILE, read_weights
+from cuewatch_services.discriminator.models import FAD
 from cuewatch_services.discriminator.noisy_or import noisy_or
 from cuewatch_services.discriminator.suspicion.watch import SuspicionWatch
 from cuewatch_services.pipeline.runtime import open_networks
-from cuewatch_training.fusion.policy import DANGERS
 
 SCORE_LIMIT_MS, EXPLAIN_LIMIT_MS = 1, 50
 
@@ -31,6 +31,10 @@ def milliseconds(work: Callable[[], object], repeats: int) -> float:
     return 1000 * median(times)
 
 
+def risk_of(step: Step, rules: Rules, fusion: Fusion) -> float | None:
+    return Assessment(step, rules, fusion).risk
+
+
 def suspicion_ms(people: int) -> float:
     def step(time_s: float) -> Step:
         places = [(n, 0.45 + 0.4 * math.sin(time_s / 6 + n), 0.8 * n / people) for n in range(people)]
@@ -42,12 +46,13 @@ def suspicion_ms(people: int) -> float:
 
 
 def main() -> None:
-    weights = read_weights(open_networks(load_settings()).weights(FUSION_FILE))
-    step = Step(0, {name: scored(name, 0.6, threshold=0.5 * (name in DANGERS)) for name in cue_names()})
+    network = FAD.load(open_networks(load_settings()))
+    kinds = cue_kinds().items()
+    step = Step(0, {name: scored(name, 0.6, threshold=0.5 * (kind.role == "danger")) for name, kind in kinds})
     is_within_limits = True
-    for name, fusion in (("FAD", partial(fad, weights)), ("noisy-OR", noisy_or)):
-        assess = partial(Assessment, step, Rules(), fusion)
-        score_ms, explain_ms = milliseconds(assess, 200), milliseconds(assess().explain, 20)
+    for name, fusion in (("FAD", partial(fad, network)), ("noisy-OR", noisy_or)):
+        score_ms = milliseconds(partial(risk_of, step, Rules(), fusion), 200)
+        explain_ms = milliseconds(Assessment(step, Rules(), fusion).explain, 20)
         print(f"{name}, all {len(cue_names())} cues speaking: score {score_ms:.2f} ms, explain {explain_ms:.1f} ms")
         is_within_limits &= score_ms < SCORE_LIMIT_MS and explain_ms < EXPLAIN_LIMIT_MS
     for people in (1, 6, 48):

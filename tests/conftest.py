@@ -57,3 +57,14 @@ def blackout_video(tmp_path_factory):
     """The lights go out after two seconds of six."""
     pictures = [with_noise(scenery() // (1 if number < 20 else 5), number, sigma=2) for number in range(60)]
     return write_video(tmp_path_factory.mktemp("footage") / "blackout.mp4", pictures)
+
+
+@pytest.fixture(scope="module")
+def one_thread():
+    """Tiny networks gain nothing from threads, which stall each other on a busy machine."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)

@@ -12,7 +12,6 @@ from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 from tritonclient.utils import np_to_triton_dtype
 
-from cuewatch_cluster.fusion import fusion_networks
 from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks import compiling
@@ -20,7 +19,7 @@ from cuewatch_core.networks.local import compile_options
 from cuewatch_core.networks.store import METADATA_FILE, MODEL_FILE, ModelStore, NetworkSpec
 from cuewatch_core.settings import CueRule, Rules, Settings
 from cuewatch_core.settings.analysis import ModelSettings
-from cuewatch_services.pipeline.runtime import export_missing, open_networks
+from cuewatch_services.pipeline.runtime import export_missing
 from cuewatch_services.pipeline.wiring import required_networks
 
 MAX_BATCH = 16
@@ -29,8 +28,7 @@ EVERY_CUE = Rules(cues=dict.fromkeys(cue_names(), CueRule()), watch_for=("anythi
 
 def served_networks(settings: Settings, *, minimal: bool = False) -> list[NetworkSpec]:
     """Unless `minimal`, they cover any cue that is switched on later through the API."""
-    specs = required_networks(settings) if minimal else required_networks(settings, EVERY_CUE)
-    return specs + fusion_networks(open_networks(settings))
+    return required_networks(settings) if minimal else required_networks(settings, EVERY_CUE)
 
 
 def write_repository(settings: Settings, folder: Path, *, minimal: bool = False, gpu: bool = False) -> list[str]:

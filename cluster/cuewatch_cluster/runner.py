@@ -10,7 +10,6 @@ import structlog
 from prometheus_client import start_http_server
 
 from cuewatch_cluster.discriminator_role import DiscriminatorRole
-from cuewatch_cluster.fusion import cluster_fusion
 from cuewatch_cluster.grpc_api import grpc_server
 from cuewatch_cluster.perception_role import PerceptionRole, input_of
 from cuewatch_cluster.process import log_as_json, patiently, reuse_picture_memory, stop_on_signals
@@ -84,7 +83,7 @@ def _analysis(name: str, settings: Settings, data_dir: Path, stop: threading.Eve
     networks = open_networks(settings)
     role: Callable[[Member], Role]
     if name == "discriminator":
-        judge = DiscriminatorService(REPORTING_SERVICES, networks, cluster_fusion(settings, networks))
+        judge = DiscriminatorService(REPORTING_SERVICES, networks)
         topic, role = CUES, partial(DiscriminatorRole, service=judge)
     else:
         service = patiently(partial(supervised_service, name, settings, networks), stop)

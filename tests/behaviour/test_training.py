@@ -6,7 +6,6 @@ import pytest
 import cuewatch
 from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.settings import Settings
-from cuewatch_services.behaviour.sequence import sequence_logit
 from cuewatch_services.behaviour.violence_model import load_violence_model
 from cuewatch_training.datasets.manifest import load_examples
 from cuewatch_training.metrics import fold_of
@@ -53,14 +52,3 @@ def test_the_sequence_model_trains_resumes_and_scans(job, few):
     assert np.array_equal(first["decide.weight"], np.load(job.out / "anomaly_sequence.npz")["decide.weight"])
     settings = Settings(defaults={"cues": BEHAVIOUR_ONLY, "anomaly_model": "sequence"}, models={"weights_dir": job.out})
     assert 0 < cuewatch.scan(few[0].path, settings).cue_peaks["anomaly"] < 1
-
-
-def test_the_numpy_sequence_head_agrees_with_torch():
-    import torch
-
-    from cuewatch_training.behaviour.sequence_head import SequenceHead
-
-    torch.manual_seed(0)
-    head, sequence = SequenceHead(32).eval(), torch.rand(16, 32)
-    weights = {name: tensor.numpy() for name, tensor in head.state_dict().items()}
-    assert sequence_logit(weights, sequence.numpy()) == pytest.approx(head(sequence[None]).item(), abs=1e-5)

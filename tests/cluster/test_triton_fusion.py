@@ -1,54 +1,88 @@
-"""The discriminator's transformer, with weights that ask for it."""
+"""The discriminator's networks, with weights that ask for them."""
+
+import socket
 
 import numpy as np
 import onnxruntime
 import pytest
+from structlog.testing import capture_logs
 
-from cuewatch_cluster.fusion import cluster_fusion, fusion_networks
 from cuewatch_cluster.local import servers
 from cuewatch_cluster.local.program import HOST, free_port
-from cuewatch_cluster.repository import write_model
+from cuewatch_cluster.repository import served_networks, write_model
 from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.networks.store import SHIPPED_WEIGHTS
 from cuewatch_core.settings import Settings
-from cuewatch_services.discriminator.fad import fad
-from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, read_weights
-from cuewatch_services.pipeline.runtime import export_missing, open_networks
-from tests.cluster.support import TOOLS, metrics, total
+from cuewatch_services.discriminator import models
+from cuewatch_services.discriminator.fad import fad, fad_inputs
+from cuewatch_services.discriminator.join import Step
+from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, SUSPICION_FILE, read_weights
+from cuewatch_services.discriminator.noisy_or import noisy_or
+from cuewatch_services.discriminator.suspicion.modulator import modulated
+from cuewatch_services.discriminator.suspicion.score import Coefficients
+from cuewatch_services.pipeline.runtime import open_networks
+from cuewatch_training.export import export_missing
+from cuewatch_training.fusion.networks import MonotoneFad
+from cuewatch_training.suspicion.modulator import Modulator
+from tests.cluster.support import TOOLS, metrics, total, wait_until
+from tests.discriminator.scenes import person, persons
 
 pytestmark = pytest.mark.slow
-WEIGHTS = read_weights(SHIPPED_WEIGHTS / FUSION_FILE)
+WEIGHTS = {name: read_weights(SHIPPED_WEIGHTS / name) for name in (FUSION_FILE, SUSPICION_FILE)}
+FAD = MonotoneFad.of(WEIGHTS[FUSION_FILE]).run
 RANDOM = np.random.default_rng(0)
 TOKENS = RANDOM.random((40, len(cue_names()), 2)) * (RANDOM.random((40, len(cue_names()), 1)) < 0.15)
-TOKENS[:, 3] = 0
+STEP = Step(0, {"person": persons(person(1, 8, 3))})
 
 
 @pytest.fixture(scope="module")
 def settings(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fusion")
-    np.savez(folder / FUSION_FILE, **WEIGHTS | {IN_USE: np.array(True)})
+    for name, weights in WEIGHTS.items():
+        np.savez(folder / name, **weights | {IN_USE: np.array(True)})
     return Settings(models={"weights_dir": folder, "cache_dir": folder}, cluster={"triton": f"{HOST}:{free_port()}"})
 
 
 @pytest.fixture(scope="module")
-def spec(settings):
-    (spec,) = fusion_networks(open_networks(settings))
-    export_missing(settings.models, [spec])
-    return spec
+def specs(settings):
+    specs = [spec for spec in served_networks(settings, minimal=True) if spec.source in WEIGHTS]
+    export_missing(specs, settings.models)
+    return specs
 
 
-def test_it_runs_on_triton_and_gives_the_same_scores_when_triton_is_gone(settings, spec, tmp_path):
-    write_model(spec, settings.models, tmp_path / "models", gpu=False)
+def test_they_run_on_triton_and_their_baselines_answer_while_it_is_away(settings, specs, tmp_path, monkeypatch):
+    monkeypatch.setattr(models, "_RETRY_S", 0)
+    for spec in specs:
+        write_model(spec, settings.models, tmp_path / "models", gpu=False)
     port, metrics_port = int(settings.cluster.triton.rpartition(":")[2]), free_port()
-    fusion, wanted = cluster_fusion(settings, open_networks(settings)), fad(WEIGHTS, TOKENS)
+    networks, wanted = open_networks(settings), fad(FAD, TOKENS)
+    fusion, modulation = models.fusion_in_use(networks), models.modulation_in_use(networks)
+    assert (fusion(TOKENS) == noisy_or(TOKENS)).all() and wanted != pytest.approx(noisy_or(TOKENS), abs=0.01)
     with servers.triton(TOOLS, tmp_path, tmp_path / "models", port, metrics_port):
-        assert fusion(TOKENS) == pytest.approx(wanted, abs=1e-4) and wanted.std() > 0.01
-        assert total(metrics(metrics_port), "nv_inference_count_total") == len(TOKENS)
-    assert fusion(TOKENS) == pytest.approx(wanted)
+        wait_until(lambda: fusion(TOKENS) == pytest.approx(wanted, abs=1e-4), "FAD on Triton", 20)
+        moved = modulated(Modulator.of(WEIGHTS[SUSPICION_FILE]).run, STEP, [])
+        wait_until(lambda: modulation(STEP, []) == pytest.approx(moved, abs=1e-5), "the modulator on Triton", 20)
+        assert moved != pytest.approx(Coefficients(), abs=1e-3)
+        asked = total(metrics(metrics_port), "nv_inference_count_total")
+        assert fusion(0 * TOKENS) == pytest.approx(fad(FAD, 0 * TOKENS), abs=1e-6)
+        assert total(metrics(metrics_port), "nv_inference_count_total") == asked > len(TOKENS)
+    assert (fusion(TOKENS) == noisy_or(TOKENS)).all() and modulation(STEP, []) == Coefficients()
 
 
-def test_the_gpu_profile_holds_it_too(settings, spec, tmp_path):
-    write_model(spec, settings.models, tmp_path, gpu=True)
-    session = onnxruntime.InferenceSession(tmp_path / spec.name / "1/model.onnx", providers=["CPUExecutionProvider"])
-    scores = fad(WEIGHTS, TOKENS, lambda padded: session.run(None, {"input_0": padded}))
-    assert scores == pytest.approx(fad(WEIGHTS, TOKENS), abs=1e-4)
+def test_a_triton_that_never_answers_is_not_asked_at_every_step(settings):
+    with socket.create_server((HOST, 0)) as silent, capture_logs() as logs:
+        address = f"{HOST}:{silent.getsockname()[1]}"
+        fusion = models.fusion_in_use(open_networks(Settings(models=settings.models, cluster={"triton": address})))
+        assert all((fusion(TOKENS) == noisy_or(TOKENS)).all() for _ in range(3))
+    assert len(logs) == 1 and "Deadline" in logs[0]["cause"]
+
+
+def test_the_gpu_profile_holds_fad_too(settings, specs, tmp_path):
+    write_model(specs[0], settings.models, tmp_path, gpu=True)
+    session = onnxruntime.InferenceSession(
+        tmp_path / specs[0].name / "1/model.onnx", providers=["CPUExecutionProvider"]
+    )
+    inputs = fad_inputs(TOKENS)
+    assert session.run(None, {"input_0": inputs[0], "input_1": inputs[1]})[0] == pytest.approx(
+        FAD(*inputs)[0], abs=1e-4
+    )

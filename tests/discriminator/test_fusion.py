@@ -10,13 +10,18 @@ from hypothesis import strategies as st
 from cuewatch_core.cue_kinds import cue_names
 from cuewatch_core.cues import HIGH_RISK, MEDIUM_RISK, scored
 from cuewatch_core.errors import ModelError
-from cuewatch_core.settings import Rules
+from cuewatch_core.settings import Rules, Settings
 from cuewatch_services.discriminator.assessment import Assessment
 from cuewatch_services.discriminator.fad import fad
 from cuewatch_services.discriminator.join import Step
-from cuewatch_services.discriminator.models import FUSION_FILE, read_weights
+from cuewatch_services.discriminator.models import FAD, FUSION_FILE, MODULATOR, read_weights
 from cuewatch_services.discriminator.noisy_or import noisy_or
+from cuewatch_services.discriminator.service import DiscriminatorService
+from cuewatch_services.pipeline.wiring import required_networks
+from cuewatch_training.fusion.networks import MonotoneFad
 from tests.discriminator.scenes import CONTEXT, DANGERS, THRESHOLD, danger, missing, person, persons
+from tests.scene.roads import NoNetworks
+from tests.support.exports import exported
 
 fractions = st.floats(0, 1)
 scenes = st.dictionaries(st.sampled_from(cue_names()), fractions)
@@ -24,10 +29,11 @@ scenes = st.dictionaries(st.sampled_from(cue_names()), fractions)
 
 @pytest.fixture(scope="module", params=["noisy-OR", "shipped FAD", "random FAD"])
 def fusion(request, networks):
-    weights, random = dict(read_weights(networks.weights(FUSION_FILE))), np.random.default_rng(0)
     if request.param == "random FAD":
+        weights, random = read_weights(networks.weights(FUSION_FILE)), np.random.default_rng(0)
         weights = {name: values * random.uniform(0.5, 1.5, values.shape) for name, values in weights.items()}
-    return noisy_or if request.param == "noisy-OR" else partial(fad, weights)
+        return partial(fad, MonotoneFad.of(weights).run)
+    return noisy_or if request.param == "noisy-OR" else partial(fad, exported(FAD, networks))
 
 
 def risk(fusion, scores, *more, **sensitivities):
@@ -74,6 +80,19 @@ def test_a_scene_scores_the_same_alone_and_in_a_batch(fusion):
     random = np.random.default_rng(0)
     tokens = random.random((8, len(cue_names()), 2)) * (random.random((8, len(cue_names()), 1)) < 0.3)
     assert fusion(tokens) == pytest.approx([fusion(one[None])[0] for one in tokens], abs=1e-5)
+
+
+def test_an_explanation_adds_up_even_if_the_baseline_takes_over_in_between(fusion):
+    models = iter([fusion])
+    step = Step(0, {"weapon": danger("weapon", 0.9), "posture": scored("posture", 0.5)})
+    assessment = Assessment(step, Rules(), lambda tokens: next(models, noisy_or)(tokens))
+    published, explanation = assessment.risk, assessment.explain()
+    assert explanation.baseline + sum(explanation.contributions.values()) == pytest.approx(published, abs=1e-9)
+
+
+def test_models_that_are_off_are_neither_exported_nor_loaded(networks):
+    assert not {FAD.exporter, MODULATOR.exporter} & {spec.exporter for spec in required_networks(Settings())}
+    DiscriminatorService([], NoNetworks(networks))
 
 
 def test_damaged_weights_are_named(tmp_path):

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from functools import partial
 
@@ -14,12 +17,13 @@ from cuewatch_services.discriminator.fad import fad
 from cuewatch_services.discriminator.features import ROW, STRENGTH, VALUE
 from cuewatch_services.discriminator.join import Step
 from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, SUSPICION_FILE, read_weights
-from cuewatch_services.discriminator.suspicion.modulator import factors_of, modulated
+from cuewatch_services.discriminator.suspicion.modulator import modulated
 from cuewatch_services.discriminator.suspicion.watch import SuspicionWatch
+from cuewatch_services.discriminator.synthetic import made_up_features
 from cuewatch_training import out_of_fold
 from cuewatch_training.datasets.manifest import Example, load_examples
 from cuewatch_training.fusion import fitting
-from cuewatch_training.fusion.policy import made_up_features
+from cuewatch_training.fusion.networks import MonotoneFad
 from cuewatch_training.fusion.rows import Rows
 from cuewatch_training.metrics import FOLDS, auc, fold_of
 from cuewatch_training.recipes import Job, run
@@ -30,30 +34,23 @@ from cuewatch_training.suspicion.trace import Trace
 from tests.discriminator.scenes import pacer, person, persons, report
 from tests.support.video import write_video
 
+pytestmark = pytest.mark.usefixtures("one_thread")
 # One person paces and leaves; another stands on, and so comes to have the highest score.
 REPORTS = [report(n / 2, persons(person(2, 8, 3), *[pacer(n / 2)] * (n < 50))) for n in range(80)]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def one_thread():
-    """Tiny networks gain nothing from threads, which stall each other on a busy machine."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
 
 
 def test_the_modulator_learns_a_curve_and_the_service_gives_the_curve_that_training_saw(networks):
     trace = Trace(REPORTS, Rules())
     target = trace.curve(torch.tensor([1.0, 1.4, 0.7]).expand(len(REPORTS), 3))
-    weights = fit([(trace, target)], read_weights(networks.weights(SUSPICION_FILE))["concept_similarity"], 0, steps=12)
-    assert wave_aware_loss(curve_of(trace, weights), target) < wave_aware_loss(curve_of(trace, None), target) / 4
-    assert (factors_of(weights, trace.features, torch) - 1).abs().max() <= 0.5
+    similarity = read_weights(networks.weights(SUSPICION_FILE))["concept_similarity"]
+    modulator = fit([(trace, target)], similarity, 0, steps=12)
+    assert wave_aware_loss(curve_of(trace, modulator), target) < wave_aware_loss(curve_of(trace, None), target) / 4
+    assert (modulator(*trace.features) - 1).abs().max() <= 0.5
 
-    watch, modulation = SuspicionWatch(), partial(modulated, {name: one.numpy() for name, one in weights.items()})
+    watch, modulation = SuspicionWatch(), partial(modulated, modulator.run)
     steps = [Step(one.time_s, {"person": one.cues[0]}, aspect_ratio=1) for one in REPORTS]
     served = [watch.read(step, Rules(), modulation).score for step in steps]
-    assert served == pytest.approx(curve_of(trace, weights).tolist(), abs=1e-4)
+    assert served == pytest.approx(curve_of(trace, modulator).tolist(), abs=1e-4)
 
 
 def test_the_loss_minds_direction_as_well_as_distance():
@@ -78,8 +75,32 @@ def test_fad_learns_that_two_cues_matter_only_together():
     features = made_up_features(1200, np.random.default_rng(0))
     truth = (features[:, ROW["person"], VALUE] > 0) & (features[:, ROW["posture"], VALUE] > 0.2)
     tokens = features[..., :STRENGTH]
-    weights = fitting.fit_fad(Rows(tokens[:800], truth[:800].astype(float), np.full(800, 1 / 800)), seed=0)
-    assert auc(truth[800:], fad(weights, tokens[800:])) > 0.88
+    network = fitting.fit_fad(Rows(tokens[:800], truth[:800].astype(float), np.full(800, 1 / 800)), seed=0)
+    assert auc(truth[800:], fad(network.run, tokens[800:])) > 0.88
+    assert all(values.min() >= 0 for name, values in network.arrays().items() if name.endswith(".matrix"))
+
+
+WITH_A_CUE_PACKAGE = """
+import numpy as np
+from cuewatch_services.discriminator.fad import fad
+from cuewatch_services.discriminator.features import ROW
+from cuewatch_services.discriminator.synthetic import made_up_features
+from cuewatch_training.fusion import fitting, policy, rows
+
+features = made_up_features(100, np.random.default_rng(0))
+table = rows.Rows(features[..., :2], policy.policy_targets(features), np.full(100, 0.01))
+tokens = np.zeros((2, len(ROW), 2))
+tokens[1, ROW["darkness"]] = 0.9
+assert fitting.fit_paper_fad(table, 0, steps=4)(tokens).shape == fitting.fit_xgboost(table, 0)(tokens).shape == (2,)
+light, dark = fad(fitting.fit_fad(table, 0, steps=4).run, tokens)
+assert dark > light + 0.05
+"""
+
+
+@pytest.mark.slow
+def test_fusion_trains_with_a_cue_package_installed_and_counts_its_cue(example_cue):
+    variables = os.environ | example_cue | {"OMP_NUM_THREADS": "1"}
+    subprocess.run([sys.executable, "-c", WITH_A_CUE_PACKAGE], env=variables, check=True)
 
 
 @pytest.fixture
@@ -124,7 +145,7 @@ def test_train_fusion_writes_weights_that_the_service_can_run(job, monkeypatch):
     report, weights = json.loads((job.out / "fusion.json").read_text()), read_weights(job.out / FUSION_FILE)
     assert report["models"]["FAD"]["falls"] == 0 and report["models"]["noisy-OR"]["auc"] == 1
     assert weights[IN_USE] == (report["in_use"] == "FAD") and len(weights["margins.violence"]) == 4
-    assert 0 < fad(weights, np.ones((1, len(cue_names()), 2)))[0] <= 1
+    assert 0 < fad(MonotoneFad.of(weights).run, np.ones((1, len(cue_names()), 2)))[0] <= 1
 
 
 @pytest.mark.slow

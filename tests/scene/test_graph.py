@@ -2,27 +2,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cuewatch_core.objects import VEHICLES
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_NOTHING
-from cuewatch_services.scene.congestion import CONGESTION, WEIGHTS_FILE, GraphSchedule
-from cuewatch_services.scene.graph import NEIGHBOURS, Graph, links_of, pooled, stacked
-from cuewatch_services.scene.graph_network import CLASSES, read_graphs
+from cuewatch_services.scene.congestion import CONGESTION, GRAPH_NETWORK, GraphSchedule
+from cuewatch_services.scene.graph import CLASSES, NEIGHBOURS, Graph, Reading, links_of, pooled, stacked
 from cuewatch_training.scene.graph_fit import VARIANTS, fit_graph, read_sample
-from cuewatch_training.scene.samples import Sample
+from cuewatch_training.scene.samples import GraphSample
 from tests.scene.roads import NoNetworks, cues_of, road, straight
+from tests.support.exports import exported
 
 GRID = [(x, y) for x in (4, 56, 108) for y in (30, 75, 120, 165)]
-
-
-@pytest.fixture(scope="module")
-def weights(networks):
-    with np.load(networks.weights(WEIGHTS_FILE)) as arrays:
-        return {name: values.astype(np.float32) for name, values in arrays.items()}
 
 
 def random_graph(seed, count, channels=384):
@@ -48,38 +41,29 @@ def test_each_node_hears_its_nearest_and_not_itself(seed, count):
 
 
 @given(st.integers(0, 1000), st.integers(1, 12))
-def test_neither_order_nor_padding_changes_a_reading(weights, seed, count):
+def test_neither_order_nor_company_changes_a_reading(networks, seed, count):
     graph, order = random_graph(seed, count), np.random.default_rng(seed).permutation(count)
     shuffled = Graph(graph.looks[order], graph.facts[order], graph.links[order][:, order], graph.context)
-    alone, padded = (
-        read_graphs(weights, stacked([graph])),
-        read_graphs(weights, stacked([shuffled, random_graph(0, 15)])),
-    )
-    assert padded.state_logits[0] == pytest.approx(alone.state_logits[0], abs=1e-3)
-    assert padded.attention[0, :count] == pytest.approx(alone.attention[0, order], abs=1e-4)
+    network = exported(GRAPH_NETWORK, networks)
+    alone, batched = (Reading(*network(*stacked(graphs))) for graphs in ([graph], [shuffled, random_graph(0, 15)]))
+    assert batched.state_logits[0] == pytest.approx(alone.state_logits[0], abs=1e-3)
+    assert batched.attention[0, :count] == pytest.approx(alone.attention[0, order], abs=1e-4)
     assert alone.attention.sum() == pytest.approx(1, abs=1e-5)
-
-
-def test_torch_and_numpy_read_the_same(weights):
-    batch = stacked([random_graph(1, 7)])
-    tensors = [{name: torch.from_numpy(values) for name, values in arrays.items()} for arrays in (weights, batch)]
-    expected = read_graphs(weights, batch).class_logits
-    assert read_graphs(*tensors, torch).class_logits.numpy() == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_every_variant_learns_a_rule_that_it_can_see(variant):
+def test_every_variant_learns_a_rule_that_it_can_see(one_thread, variant):
     def sample(seed):
         graph = random_graph(seed, 4, channels=8)
         facts = graph.facts.copy()
         facts[:, 0] = 3 * (seed % 2)
-        return Sample("road", replace(graph, facts=facts), np.full(4, CLASSES.index("van")), congestion=seed % 2)
+        return GraphSample("road", replace(graph, facts=facts), np.full(4, CLASSES.index("van")), congestion=seed % 2)
 
     fitted = fit_graph([sample(seed) for seed in range(64)], variant, seed=0)
     clear, jammed = (read_sample(fitted, sample(seed)) for seed in (100, 101))
     assert clear.state_logits[0, 0] < 0 < jammed.state_logits[0, 0]
-    assert (jammed.class_logits[0].argmax(axis=1) == CLASSES.index("van")).all()
+    assert (jammed.class_logits[0, :4].argmax(axis=1) == CLASSES.index("van")).all()
 
 
 def test_a_car_park_with_one_car_driving_loads_no_network(networks):

@@ -26,8 +26,8 @@ MOTION = at_full_rate(ReaderKind(("violence", "anomaly"), make=_motion_reader, n
 SEQUENCE = at_full_rate(
     ReaderKind(
         ("anomaly",),
-        make=lambda rules, networks: sequence.SequenceReader(networks.weights(sequence.WEIGHTS_FILE), networks),
-        networks=lambda rules: [sequence.BACKBONE],
+        make=lambda rules, networks: sequence.SequenceReader(networks),
+        networks=lambda rules: [sequence.BACKBONE, sequence.HEAD],
         applies=lambda rules: rules.anomaly_model == "sequence",
     )
 )

@@ -1,20 +1,17 @@
 """The published design for `anomaly`: whole frames through ResNet-50, then a BiGRU with temporal attention."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from cuewatch_core.cues import nothing, scored
 from cuewatch_core.messages import Regions
-from cuewatch_core.networks.store import Networks, NetworkSpec
-from cuewatch_core.networks.weights import read_once
+from cuewatch_core.networks.store import Networks, NetworkSpec, TrainedNetwork
 from cuewatch_core.pictures import resized
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.behaviour.windows import WINDOW_S, Window, WindowCutter, spread_over
 
 WEIGHTS_FILE = "anomaly_sequence.npz"
+HEAD = TrainedNetwork("anomaly_sequence", WEIGHTS_FILE)
 SEQUENCE_LENGTH = 16
 _SIDE = 224
 BACKBONE = NetworkSpec(
@@ -39,44 +36,16 @@ class FrameSequences:
         return np.stack([self._known[moment.time_s] for moment in chosen])
 
 
-def sequence_logit(weights: Mapping[str, np.ndarray], sequence: np.ndarray) -> float:
-    """The trained head's forward pass, in NumPy, from its torch parameters."""
-
-    def dense(name: str, inputs: np.ndarray) -> np.ndarray:
-        return inputs @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
-
-    def gru(suffix: str, inputs: np.ndarray) -> np.ndarray:
-        states = [np.zeros(weights[f"gru.weight_hh_{suffix}"].shape[1])]
-        for from_input in inputs @ weights[f"gru.weight_ih_{suffix}"].T + weights[f"gru.bias_ih_{suffix}"]:
-            from_state = weights[f"gru.weight_hh_{suffix}"] @ states[-1] + weights[f"gru.bias_hh_{suffix}"]
-            reset, update, _ = np.split(expit(from_input + from_state), 3)
-            candidate = np.tanh(np.split(from_input, 3)[2] + reset * np.split(from_state, 3)[2])
-            states.append((1 - update) * candidate + update * states[-1])
-        return np.array(states[1:])
-
-    standard = (sequence - sequence.mean(axis=1, keepdims=True)) / np.sqrt(sequence.var(axis=1, keepdims=True) + 1e-5)
-    projected = dense("project", standard * weights["norm.weight"] + weights["norm.bias"]).clip(0)
-    states = np.hstack([gru("l0", projected), gru("l0_reverse", projected[::-1])[::-1]])
-    attended = (softmax(dense("attend", np.tanh(states)), axis=0) * states).sum(axis=0)
-    return float(dense("decide", dense("hidden", attended).clip(0))[0])
-
-
-@read_once
-def _load_weights(path: Path) -> dict[str, np.ndarray]:
-    with np.load(path) as arrays:
-        return dict(arrays)
-
-
 class SequenceReader:
-    def __init__(self, weights_file: Path, networks: Networks) -> None:
-        self._weights = _load_weights(weights_file)
+    def __init__(self, networks: Networks) -> None:
+        self._head = HEAD.load(networks)
         self._cutter = WindowCutter()
         self._sequences = FrameSequences(networks)
         self._cue, self._scored_s = nothing("anomaly"), 0.0
 
     def observe(self, regions: Regions) -> None:
         if window := self._cutter.add(regions):
-            score = float(expit(sequence_logit(self._weights, self._sequences.of(window))))
+            score = float(expit(self._head(self._sequences.of(window)[None])[0].item()))
             self._cue, self._scored_s = scored("anomaly", score), regions.frame.time_s
         elif regions.frame.time_s - self._scored_s > WINDOW_S:
             self._cue = nothing("anomaly")

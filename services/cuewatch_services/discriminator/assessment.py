@@ -48,4 +48,4 @@ class Assessment:
         return Assessment(replace(self.step, cues=cues), self._rules, self._fusion)
 
     def explain(self) -> Explanation:
-        return explain(self._features, self._fusion)
+        return explain(self._features, self._fusion, self.fused)

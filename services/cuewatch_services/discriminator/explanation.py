@@ -24,7 +24,7 @@ class Explanation:
     """Largest in size first."""
 
 
-def explain(features: np.ndarray, fusion: Fusion) -> Explanation:
+def explain(features: np.ndarray, fusion: Fusion, published: float | None = None) -> Explanation:
     """A cue that is left out of a coalition says nothing, so the baseline is the risk of an empty scene."""
     rows = np.flatnonzero(features[:, VALUE])
     players = np.eye(len(cue_names()), dtype=bool)[rows]
@@ -39,9 +39,10 @@ def explain(features: np.ndarray, fusion: Fusion) -> Explanation:
         players = np.vstack([players[strongest], players[rest].any(axis=0)])
 
     def value_of(coalitions: np.ndarray) -> np.ndarray:
-        # A batch rounds differently, and the shares must add up to the very risk that was published.
+        # The shares must add up to the very risk that was published, though a batch rounds differently, and the
+        # baseline may have taken over from the model since.
         values = risk_with(coalitions @ players)
-        values[coalitions.all(axis=1)] = risk_of(features[None], fusion)
+        values[coalitions.all(axis=1)] = risk_of(features[None], fusion) if published is None else published
         return values
 
     shares = shares_of(value_of, len(names))

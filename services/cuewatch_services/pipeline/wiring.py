@@ -7,12 +7,13 @@ from pkgutil import resolve_name
 from cuewatch_core.bus import Service
 from cuewatch_core.cue_kinds import cue_kinds
 from cuewatch_core.cue_service import CueService, ReaderKind, networks_of
-from cuewatch_core.networks.store import Networks, NetworkSpec
+from cuewatch_core.networks.store import ModelStore, Networks, NetworkSpec
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.settings.root import DEFAULT_SITE
 from cuewatch_core.v1.cameras_pb2 import CameraConfig
 from cuewatch_services.detector.finder import detector_spec
 from cuewatch_services.detector.service import DetectorService
+from cuewatch_services.discriminator.models import networks_in_use
 from cuewatch_services.discriminator.service import DiscriminatorService
 from cuewatch_services.pipeline.supervision import SupervisedDiscriminator, SupervisedService, supervised_reader
 
@@ -63,7 +64,7 @@ def load_weights(networks: Networks, rules: Rules) -> None:
 
 def required_networks(settings: Settings, *extra_rules: Rules) -> list[NetworkSpec]:
     others = sorted(networks_of(readers_of(*REPORTING_SERVICES), settings, *extra_rules), key=lambda spec: spec.name)
-    return [detector_spec(settings.detector), *others]
+    return [detector_spec(settings.detector), *others, *networks_in_use(ModelStore(settings.models))]
 
 
 def camera_config(camera_id: str, rules: Rules, site: str = DEFAULT_SITE) -> CameraConfig:

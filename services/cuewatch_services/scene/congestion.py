@@ -1,7 +1,6 @@
 """The `congestion` cue. Its sightings are the vehicles, with their refined classes and the graph's attention."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
@@ -9,15 +8,14 @@ from scipy.special import expit
 from cuewatch_core.cue_service import ReaderKind
 from cuewatch_core.cues import nothing, scored, sighting
 from cuewatch_core.messages import Regions
-from cuewatch_core.networks.store import Networks
-from cuewatch_core.networks.weights import read_once
+from cuewatch_core.networks.store import Networks, TrainedNetwork
 from cuewatch_core.rate import at_full_rate
 from cuewatch_core.v1.cues_pb2 import Cue
-from cuewatch_services.scene.graph import TOKENS, build_graph, largest, stacked
-from cuewatch_services.scene.graph_network import CLASSES, STATES, read_graphs
+from cuewatch_services.scene.graph import CLASSES, STATES, TOKENS, Reading, build_graph, largest, stacked
 from cuewatch_services.scene.traffic import Traffic, Vehicles
 
 WEIGHTS_FILE = "scene.npz"
+GRAPH_NETWORK = TrainedNetwork("scene_graph", WEIGHTS_FILE)
 INTERVAL_S = 5.0
 _MIN_DRIVEN = 3
 
@@ -46,7 +44,7 @@ class GraphSchedule:
 class CongestionReader:
     def __init__(self, networks: Networks) -> None:
         self._networks = networks
-        self._weights = _weights(networks.weights(WEIGHTS_FILE))
+        self._spec = GRAPH_NETWORK.spec(networks.weights(WEIGHTS_FILE))
         self._schedule = GraphSchedule()
         self._score: float | None = None
         self._by_track: dict[int, tuple[str, float]] = {}
@@ -68,20 +66,16 @@ class CongestionReader:
 
     def _read(self, rgb: np.ndarray, vehicles: Vehicles) -> None:
         graph = build_graph(rgb, vehicles, self._networks.load(TOKENS))
-        reading = read_graphs(self._weights, stacked([graph]))
+        reading = Reading(*self._networks.load(self._spec)(*stacked([graph])))
         self._score = float(expit(reading.state_logits[0, STATES.index("congestion")]))
-        rows = zip(vehicles.objects.track_ids, reading.class_logits[0], reading.attention[0], strict=True)
+        rows = zip(vehicles.objects.track_ids, reading.class_logits[0], reading.attention[0], strict=False)
         self._by_track = {track_id: (CLASSES[logits.argmax()], float(share)) for track_id, logits, share in rows}
-
-
-@read_once
-def _weights(path: Path) -> dict[str, np.ndarray]:
-    with np.load(path) as arrays:
-        return {name: values.astype(np.float32) for name, values in arrays.items()}
 
 
 CONGESTION = at_full_rate(
     ReaderKind(
-        ("congestion",), make=lambda rules, networks: CongestionReader(networks), networks=lambda rules: (TOKENS,)
+        ("congestion",),
+        make=lambda rules, networks: CongestionReader(networks),
+        networks=lambda rules: (TOKENS, GRAPH_NETWORK),
     )
 )

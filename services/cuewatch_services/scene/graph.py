@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,14 @@ _SIDE = 224
 TOKENS = NetworkSpec(
     "dinov2_patches", "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", (("side", _SIDE),)
 )
+CLASSES = (*VEHICLES, "van")
+STATES = ("congestion", "crash")
 MAX_NODES = 24
 NEIGHBOURS = 5
 _LINKING_IOU = 0.5
 _MIN_SIMILARITY = 0.2
 _SPATIAL_DECAY = 0.2
-_CONTEXT_GRID = 4
+CONTEXT_GRID = 4
 _MARGIN = 0.05
 
 
@@ -35,17 +38,27 @@ class Graph:
     """The picture's tokens on a coarse grid, (16, channels)."""
 
 
-def stacked(graphs: Sequence[Graph]) -> dict[str, np.ndarray]:
-    """One batch, padded with zeros to the largest graph. `present` is 1 for a real node."""
-    most = max(len(graph.looks) for graph in graphs)
-    lacking = [(graph, most - len(graph.looks)) for graph in graphs]
-    return {
-        "looks": np.stack([np.pad(graph.looks, ((0, more), (0, 0))) for graph, more in lacking]),
-        "facts": np.stack([np.pad(graph.facts, ((0, more), (0, 0))) for graph, more in lacking]),
-        "links": np.stack([np.pad(graph.links, (0, more)) for graph, more in lacking]),
-        "present": np.stack([np.pad(np.ones(len(graph.looks), np.float32), (0, more)) for graph, more in lacking]),
-        "context": np.stack([graph.context for graph in graphs]),
-    }
+class Reading(NamedTuple):
+    """The graph network's outputs."""
+
+    class_logits: np.ndarray
+    """(batch, MAX_NODES, CLASSES)"""
+    state_logits: np.ndarray
+    """(batch, STATES)"""
+    attention: np.ndarray
+    """Each node's share of the scene's description, (batch, MAX_NODES)."""
+
+
+def stacked(graphs: Sequence[Graph]) -> list[np.ndarray]:
+    """The graph network's inputs, padded with zeros: looks, facts, links, 1 for each real node, and context."""
+    lacking = [(graph, MAX_NODES - len(graph.looks)) for graph in graphs]
+    return [
+        np.stack([np.pad(graph.looks, ((0, more), (0, 0))) for graph, more in lacking]),
+        np.stack([np.pad(graph.facts, ((0, more), (0, 0))) for graph, more in lacking]),
+        np.stack([np.pad(graph.links, (0, more)) for graph, more in lacking]),
+        np.stack([np.pad(np.ones(len(graph.looks), np.float32), (0, more)) for graph, more in lacking]),
+        np.stack([graph.context for graph in graphs]),
+    ]
 
 
 def largest(vehicles: Vehicles) -> Vehicles:
@@ -60,7 +73,7 @@ def build_graph(rgb: np.ndarray, vehicles: Vehicles, network: Network) -> Graph:
     x1, y1, x2, y2 = to_pixels(view, rgb).astype(int)
     tokens = network(resized(rgb[y1 : y2 + 1, x1 : x2 + 1], (_SIDE, _SIDE))[None])[0][0].astype(np.float32)
     looks = pooled(tokens, (xyxy - np.tile(view[:2], 2)) / np.tile(view[2:] - view[:2], 2))
-    context = pooled(tokens, _cells(_CONTEXT_GRID))
+    context = pooled(tokens, _cells(CONTEXT_GRID))
     return Graph(looks, facts_of(vehicles, size_of(rgb)), links_of(xyxy, looks), context)
 
 

@@ -1,5 +1,6 @@
 """Trains the BiGRU head for `anomaly` as its authors describe: focal loss, and early stopping on validation AUC."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -23,14 +24,21 @@ class SequenceHead(torch.nn.Module):
         self.hidden = torch.nn.Linear(128, 64)
         self.decide = torch.nn.Linear(64, 1)
 
+    @classmethod
+    def of(cls, arrays: Mapping[str, np.ndarray]) -> "SequenceHead":
+        head = cls(len(arrays["norm.weight"]))
+        head.load_state_dict({name: torch.tensor(arrays[name]) for name in head.state_dict()})
+        return head
+
     def forward(self, sequences: torch.Tensor) -> torch.Tensor:
+        """Logits (n, 1) for sequences (n, pictures, channels)."""
         states, _ = self.gru(torch.dropout(self.project(self.norm(sequences)).relu(), 0.4, self.training))
         attended = (self.attend(states.tanh()).softmax(dim=1) * states).sum(dim=1)
-        return self.decide(torch.dropout(self.hidden(attended).relu(), 0.6, self.training))[:, 0]
+        return self.decide(torch.dropout(self.hidden(attended).relu(), 0.6, self.training))
 
     def scores(self, sequences: np.ndarray) -> np.ndarray:
         with torch.no_grad():
-            return self.eval()(torch.from_numpy(sequences)).sigmoid().numpy()
+            return self.eval()(torch.from_numpy(sequences))[:, 0].sigmoid().numpy()
 
 
 def fit_sequence_head(
@@ -46,7 +54,7 @@ def fit_sequence_head(
     for name in parts.keys() & state.keys():
         parts[name].load_state_dict(state[name])
     history = state["history"]
-    inputs, targets = torch.from_numpy(sequences[~validation]), torch.from_numpy(truth[~validation]).float()
+    inputs, targets = torch.from_numpy(sequences[~validation]), torch.from_numpy(truth[~validation, None]).float()
     while len(history) < _MAX_EPOCHS and not (history and len(history) - np.argmax(history) > _PATIENCE):
         torch.manual_seed(seed + len(history))
         for rows in torch.randperm(len(inputs)).split(_BATCH):

@@ -10,7 +10,7 @@ from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.discriminator.band import Fusion, risk_of
 from cuewatch_services.discriminator.features import ROW, STRENGTH, features_of
-from cuewatch_training.fusion.policy import made_up_features
+from cuewatch_services.discriminator.synthetic import made_up_features
 from cuewatch_training.fusion.rows import Timeline
 from cuewatch_training.metrics import auc, held_out_alarms
 from cuewatch_training.risk.figures import auc_with_interval

@@ -10,6 +10,7 @@ from cuewatch_services.discriminator.band import Fusion
 from cuewatch_services.discriminator.fad import fad
 from cuewatch_services.discriminator.models import FUSION_FILE, IN_USE, read_weights
 from cuewatch_training.fingerprints import file_digest
+from cuewatch_training.fusion.networks import MonotoneFad
 from cuewatch_training.recipes import Job
 
 
@@ -21,14 +22,14 @@ def save_weights(path: Path, weights: Mapping[str, np.ndarray], *, in_use: bool)
     np.savez(path, allow_pickle=False, **{**weights, IN_USE: np.array(in_use)})
 
 
-def save_folds(job: Job, final: Path, by_fold: Mapping[int, Mapping[str, np.ndarray]]) -> None:
+def save_folds(job: Job, final: Path, by_fold: Mapping[int, MonotoneFad]) -> None:
     _folder(job, final).mkdir(parents=True, exist_ok=True)
-    for fold, weights in by_fold.items():
-        save_weights(_folder(job, final) / f"{fold}.npz", weights, in_use=True)
+    for fold, network in by_fold.items():
+        save_weights(_folder(job, final) / f"{fold}.npz", network.arrays(), in_use=True)
 
 
 def fold_fusions(job: Job) -> dict[int, Fusion]:
     """Empty unless FAD is in use and was trained on this machine."""
     final = job.networks.weights(FUSION_FILE)
     files = _folder(job, final).glob("*.npz") if read_weights(final)[IN_USE] else ()
-    return {int(file.stem): partial(fad, read_weights(file)) for file in files}
+    return {int(file.stem): partial(fad, MonotoneFad.of(read_weights(file)).run) for file in files}

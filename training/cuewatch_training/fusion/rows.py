@@ -11,10 +11,12 @@ from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.discriminator.band import risk_of
 from cuewatch_services.discriminator.features import STRENGTH, features_of
 from cuewatch_services.discriminator.noisy_or import noisy_or
+from cuewatch_services.discriminator.synthetic import made_up_features
+from cuewatch_services.pipeline.replay import judge
 from cuewatch_training.datasets.labels import NORMAL
-from cuewatch_training.fusion.policy import made_up_features, policy_targets
+from cuewatch_training.fusion.policy import policy_targets
 from cuewatch_training.risk.clips import DANGER_LABELS, Clip, Footage
-from cuewatch_training.risk.playback import Playback, judge
+from cuewatch_training.risk.playback import Playback
 
 _STRETCH_STEPS = 10
 _POLICY_SCENES = 2000

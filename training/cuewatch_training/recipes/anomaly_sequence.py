@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 from rich.console import Console
 from rich.progress import track
-from scipy.special import expit
 
 from cuewatch_core.errors import InputError
-from cuewatch_services.behaviour.sequence import WEIGHTS_FILE, FrameSequences, sequence_logit
+from cuewatch_services.behaviour.sequence import WEIGHTS_FILE, FrameSequences
 from cuewatch_services.behaviour.windows import Window, WindowCutter
 from cuewatch_training.arrays import read_arrays
 from cuewatch_training.behaviour.figures import print_figures
@@ -70,8 +69,8 @@ def train(job: Job) -> list[Candidate]:
     np.savez(job.out / WEIGHTS_FILE, **{name: tensor.numpy() for name, tensor in head.state_dict().items()})
 
     def answers_of(weights: Path) -> Answers:
-        arrays, peaks = read_arrays(weights), np.zeros(len(examples))
-        np.maximum.at(peaks, owners, expit([sequence_logit(arrays, sequence) for sequence in sequences]))
+        peaks = np.zeros(len(examples))
+        np.maximum.at(peaks, owners, SequenceHead.of(read_arrays(weights)).scores(sequences))
         return Answers(peaks)
 
     cases = Cases(truth, [example.group for example in examples], "videos of crimes", "normal videos")

@@ -18,6 +18,7 @@ from cuewatch_training.comparison import Answers, Candidate, Cases
 from cuewatch_training.fusion.checks import Trial
 from cuewatch_training.fusion.fitting import fit_fad, fit_paper_fad, fit_xgboost
 from cuewatch_training.fusion.folds import save_folds, save_weights
+from cuewatch_training.fusion.networks import MonotoneFad
 from cuewatch_training.fusion.rows import Timeline, rows_of, timelines_of
 from cuewatch_training.recipes import Job
 from cuewatch_training.risk.clips import DANGER_LABELS, load_footage
@@ -31,9 +32,9 @@ def train(job: Job) -> list[Candidate]:
     print(footage.provenance(), flush=True)
     folds = sorted({one.clip.fold for one in timelines})
     rows = {fold: rows_of([one for one in timelines if one.clip.fold != fold], job.seed) for fold in folds}
-    fold_weights = {fold: fit_fad(rows[fold], job.seed) for fold in folds}
+    fold_networks = {fold: fit_fad(rows[fold], job.seed) for fold in folds}
     candidates: dict[str, Mapping[int, Fusion]] = {
-        _FAD: {fold: partial(fad, weights) for fold, weights in fold_weights.items()},
+        _FAD: {fold: partial(fad, network.run) for fold, network in fold_networks.items()},
         "FAD as in the paper": {fold: fit_paper_fad(rows[fold], job.seed) for fold in folds},
         "XGBoost": {fold: fit_xgboost(rows[fold], job.seed) for fold in folds},
         _NOISY_OR: dict.fromkeys(folds, noisy_or),
@@ -43,8 +44,9 @@ def train(job: Job) -> list[Candidate]:
     disturbed = Trial(timelines, candidates[chosen]).disturbed(footage.rules, job.seed)
 
     final = job.out / FUSION_FILE
-    save_weights(final, fit_fad(rows_of(timelines, job.seed), job.seed) | _margins(timelines), in_use=chosen == _FAD)
-    save_folds(job, final, fold_weights)
+    network = fit_fad(rows_of(timelines, job.seed), job.seed)
+    save_weights(final, network.arrays() | _margins(timelines), in_use=chosen == _FAD)
+    save_folds(job, final, fold_networks)
     report = {"scores": footage.provenance(), "models": figures, "in_use": chosen, "disturbed": disturbed}
     (job.out / "fusion.json").write_text(json.dumps(report, indent=2), encoding="utf-8")
     print(*_lines(report), sep="\n")
@@ -56,7 +58,7 @@ def train(job: Job) -> list[Candidate]:
 
     def answers_of(file: Path) -> Answers:
         weights = read_weights(file)
-        return answers(dict.fromkeys(folds, partial(fad, weights) if weights[IN_USE] else noisy_or))
+        return answers(dict.fromkeys(folds, partial(fad, MonotoneFad.of(weights).run) if weights[IN_USE] else noisy_or))
 
     examples = [one.clip.example for one in timelines]
     return [Candidate(FUSION_FILE, cases, answers(candidates[chosen]), answers_of, {}, examples)]

@@ -8,13 +8,14 @@ import numpy as np
 
 from cuewatch_core.errors import InputError
 from cuewatch_services.scene.congestion import WEIGHTS_FILE
-from cuewatch_services.scene.graph_network import Reading
+from cuewatch_services.scene.graph import Reading
 from cuewatch_training import out_of_fold
 from cuewatch_training.arrays import read_arrays
 from cuewatch_training.comparison import EVEN_ODDS, Answers, Candidate, Cases
 from cuewatch_training.metrics import FOLDS
 from cuewatch_training.recipes import Job
 from cuewatch_training.scene.graph_fit import FULL, VARIANTS, fit_graph, read_sample
+from cuewatch_training.scene.graph_network import GraphNetwork
 from cuewatch_training.scene.graph_study import Study, congestion_series, state_of
 
 _ONE_FOLD = "all the traffic falls in one fold; figures need footage from more cameras"
@@ -23,7 +24,7 @@ _ONE_FOLD = "all the traffic falls in one fold; figures need footage from more c
 def train(job: Job) -> list[Candidate]:
     study = Study.gather(job)
     samples = study.samples
-    np.savez(job.out / WEIGHTS_FILE, allow_pickle=False, **fit_graph(samples, FULL, job.seed))
+    np.savez(job.out / WEIGHTS_FILE, allow_pickle=False, **fit_graph(samples, FULL, job.seed).half().arrays())
     print(f"Learned from {len(samples)} pictures")
     if readings := study.held_out(FULL):
         _show({"detector": study.detector_figures(), FULL: study.figures(readings)})
@@ -35,7 +36,8 @@ def train(job: Job) -> list[Candidate]:
     held_out = _answers(readings[sample] for sample in samples) if readings else None
 
     def answers_of(weights: Path) -> Answers:
-        return _answers(read_sample(read_arrays(weights), sample) for sample in samples)
+        network = GraphNetwork.of(read_arrays(weights))
+        return _answers(read_sample(network, sample) for sample in samples)
 
     examples = [video.example for video in study.videos]
     return [Candidate(WEIGHTS_FILE, cases, held_out, answers_of, {}, [*examples, *study.files])]

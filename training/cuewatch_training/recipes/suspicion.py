@@ -21,6 +21,7 @@ from cuewatch_training.recipes import Job
 from cuewatch_training.risk.clips import Clip, load_footage
 from cuewatch_training.suspicion.concepts import concept_similarity
 from cuewatch_training.suspicion.fitting import curve_of, fit, wave_aware_loss
+from cuewatch_training.suspicion.modulator import Modulator
 from cuewatch_training.suspicion.targets import CURVE_SUFFIX, target_of
 from cuewatch_training.suspicion.trace import Trace
 
@@ -55,8 +56,8 @@ def train(job: Job) -> list[Candidate]:
     gain = group_interval(lambda rows: gains[rows].mean(), [one.clip.example.group for one in active], job.seed)
     in_use = gain[0] > 0 and modulated["normal_alert"] <= fixed["normal_alert"] and not modulated["auc"] < fixed["auc"]
 
-    weights = fit([(one.trace, one.target) for one in active], similarity, job.seed)
-    save_weights(job.out / SUSPICION_FILE, {name: values.numpy() for name, values in weights.items()}, in_use=in_use)
+    modulator = fit([(one.trace, one.target) for one in active], similarity, job.seed)
+    save_weights(job.out / SUSPICION_FILE, modulator.arrays(), in_use=in_use)
     report = {"fixed": fixed, "modulated": modulated, "loss_gain_interval": gain, "in_use": in_use}
     (job.out / "suspicion.json").write_text(json.dumps(report, indent=2), encoding="utf-8")
     print(footage.provenance())
@@ -73,8 +74,8 @@ def train(job: Job) -> list[Candidate]:
 
     def answers_of(file: Path) -> Answers:
         arrays = read_weights(file)
-        tensors = {name: torch.tensor(values) for name, values in arrays.items()} if arrays[IN_USE] else None
-        return _answers([curve_of(one.trace, tensors) for one in active])
+        stored = Modulator.of(arrays) if arrays[IN_USE] else None
+        return _answers([curve_of(one.trace, stored) for one in active])
 
     held_out = _answers(curves) if in_use else answers_of(job.out / SUSPICION_FILE)
     examples = [one.clip.example for one in samples]

@@ -9,22 +9,22 @@ from sklearn.metrics import f1_score
 
 from cuewatch_core.errors import InputError
 from cuewatch_core.objects import VEHICLES
-from cuewatch_services.scene.graph_network import STATES, Reading
+from cuewatch_services.scene.graph import STATES, Reading
 from cuewatch_training.datasets.manifest import load_examples
 from cuewatch_training.metrics import FOLDS, auc, fold_of, group_interval
 from cuewatch_training.out_of_fold import Series
 from cuewatch_training.recipes import Job
 from cuewatch_training.scene.boxed import load_boxed
 from cuewatch_training.scene.graph_fit import fit_graph, read_sample
-from cuewatch_training.scene.samples import UNKNOWN, Footage, Sample, from_pictures, from_video
+from cuewatch_training.scene.samples import UNKNOWN, GraphSample, TrafficVideo, from_pictures, from_video
 
 BOXED_FOLDER = "traffic"
 
 
 @dataclass(frozen=True)
 class Study:
-    videos: list[Footage]
-    stills: list[Sample]
+    videos: list[TrafficVideo]
+    stills: list[GraphSample]
     crash_sources: set[str]
     seed: int
     files: list[Path]
@@ -46,23 +46,23 @@ class Study:
         return study
 
     @property
-    def samples(self) -> list[Sample]:
+    def samples(self) -> list[GraphSample]:
         return [sample for video in self.videos for sample in video.samples] + self.stills
 
-    def held_out(self, variant: str) -> dict[Sample, Reading]:
+    def held_out(self, variant: str) -> dict[GraphSample, Reading]:
         """Empty if all samples are in one fold."""
         folds = {sample: fold_of(sample.group, self.seed) for sample in self.samples}
-        readings: dict[Sample, Reading] = {}
+        readings: dict[GraphSample, Reading] = {}
         for fold in range(FOLDS):
             seen = [sample for sample in folds if folds[sample] != fold]
             if 0 < len(seen) < len(folds):
-                weights = fit_graph(seen, variant, self.seed)
-                readings |= {sample: read_sample(weights, sample) for sample in folds if folds[sample] == fold}
+                network = fit_graph(seen, variant, self.seed)
+                readings |= {sample: read_sample(network, sample) for sample in folds if folds[sample] == fold}
         return readings
 
-    def figures(self, readings: dict[Sample, Reading]) -> dict[str, float]:
+    def figures(self, readings: dict[GraphSample, Reading]) -> dict[str, float]:
         """Only those that the data has labels for."""
-        figures = self.class_figures([readings[sample].class_logits[0] for sample in self.stills])
+        figures = self.class_figures([readings[one].class_logits[0, : len(one.classes)] for one in self.stills])
         clips = [video for video in self.videos if video.example.source in self.crash_sources]
         if clips:
             truth = np.array([clip.example.label == "crash" for clip in clips])
@@ -88,7 +88,7 @@ class Study:
         return {"vehicles": len(truth), "class_accuracy": float((truth == guesses).mean()), "class_macro_f1": macro_f1}
 
 
-def congestion_series(video: Footage, readings: dict[Sample, Reading]) -> Series:
+def congestion_series(video: TrafficVideo, readings: dict[GraphSample, Reading]) -> Series:
     scores = [state_of(readings[sample], "congestion") for sample in video.samples]
     return [(time_s, 0.0 if held is None else scores[held]) for time_s, held in video.steps]
 

@@ -9,8 +9,7 @@ from cuewatch_core.objects import iou
 from cuewatch_core.pictures import fitted_wh, resized, size_of
 from cuewatch_services.detector.finder import ObjectFinder
 from cuewatch_services.scene.congestion import GraphSchedule
-from cuewatch_services.scene.graph import TOKENS, Graph, build_graph, facts_of, largest
-from cuewatch_services.scene.graph_network import CLASSES
+from cuewatch_services.scene.graph import CLASSES, TOKENS, Graph, build_graph, facts_of, largest
 from cuewatch_services.scene.traffic import Vehicles, centres_px, lengths_px
 from cuewatch_training.datasets.manifest import Example
 from cuewatch_training.recipes import Job
@@ -27,7 +26,7 @@ _RETELLINGS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class GraphSample:
     group: str
     graph: Graph
     classes: np.ndarray
@@ -35,14 +34,14 @@ class Sample:
     congestion: float
     crash: float = np.nan
     """NaN where the picture says nothing either way."""
-    retellings: tuple["Sample", ...] = ()
+    retellings: tuple["GraphSample", ...] = ()
     """The same still with other invented movement, one for each pass, so that its look cannot give the answer away."""
 
 
 @dataclass(frozen=True)
-class Footage:
+class TrafficVideo:
     example: Example
-    samples: list[Sample]
+    samples: list[GraphSample]
     steps: list[tuple[float, int | None]]
     """Each step's time, and the sample whose score the reader would report then."""
 
@@ -57,9 +56,9 @@ def derived_congestion(vehicles: Vehicles, rgb: np.ndarray) -> float:
     return float(np.interp(slowness[queueing].sum(), (_FEW, _MANY), (0, 1)))
 
 
-def from_video(example: Example, job: Job, *, every_step: bool) -> Footage:
+def from_video(example: Example, job: Job, *, every_step: bool) -> TrafficVideo:
     """When the reader would look, or at `every_step` with a moving vehicle, as a crash needs."""
-    schedule, footage, held = GraphSchedule(), Footage(example, [], []), None
+    schedule, footage, held = GraphSchedule(), TrafficVideo(example, [], []), None
     for regions in regions_of(example.path, job):
         frame, due = regions.frame, schedule.is_due(regions)
         if not frame.closes_step:
@@ -70,12 +69,12 @@ def from_video(example: Example, job: Job, *, every_step: bool) -> Footage:
             graph = build_graph(frame.rgb, vehicles, job.networks.load(TOKENS))
             congestion = 1.0 if example.label == "congestion" else derived_congestion(vehicles, frame.rgb)
             classes, crash = np.full(len(vehicles), UNKNOWN), float(example.label == "crash")
-            footage.samples.append(Sample(example.group, graph, classes, congestion, crash))
+            footage.samples.append(GraphSample(example.group, graph, classes, congestion, crash))
         footage.steps.append((frame.time_s, held if schedule.is_busy else None))
     return footage
 
 
-def from_pictures(pictures: list[BoxedPicture], job: Job) -> Iterator[Sample]:
+def from_pictures(pictures: list[BoxedPicture], job: Job) -> Iterator[GraphSample]:
     """Nodes are the detector's boxes, as in use. Each takes what is known of the published box that it matches."""
     finder, random = ObjectFinder(job.settings.detector, job.networks), np.random.default_rng(job.seed)
     for picture in pictures:
@@ -89,7 +88,9 @@ def from_pictures(pictures: list[BoxedPicture], job: Job) -> Iterator[Sample]:
         twins, matched = published[overlaps.argmax(axis=1)], overlaps.max(axis=1) >= _SAME_VEHICLE_IOU
         classes = np.array([CLASSES.index(name) if name in CLASSES else UNKNOWN for name in twins.objects.labels])
         classes[~matched] = UNKNOWN
-        sample = Sample(picture.group, build_graph(rgb, vehicles, job.networks.load(TOKENS)), classes, congestion=0.0)
+        sample = GraphSample(
+            picture.group, build_graph(rgb, vehicles, job.networks.load(TOKENS)), classes, congestion=0.0
+        )
         if picture.has_velocity:
             yield _moving(sample, vehicles, rgb, twins.velocity_xy * matched[:, None], twins.has_driven & matched)
         else:
@@ -98,7 +99,9 @@ def from_pictures(pictures: list[BoxedPicture], job: Job) -> Iterator[Sample]:
             yield replace(retellings[0], retellings=retellings)
 
 
-def _moving(sample: Sample, vehicles: Vehicles, rgb: np.ndarray, velocity_xy: np.ndarray, driven: np.ndarray) -> Sample:
+def _moving(
+    sample: GraphSample, vehicles: Vehicles, rgb: np.ndarray, velocity_xy: np.ndarray, driven: np.ndarray
+) -> GraphSample:
     vehicles = replace(vehicles, velocity_xy=velocity_xy, has_driven=driven)
     graph = replace(sample.graph, facts=facts_of(vehicles, size_of(rgb)))
     return replace(sample, graph=graph, congestion=derived_congestion(vehicles, rgb))

@@ -30,7 +30,7 @@ class Trace:
         steps = [Step(r.time_s, {c.name: c for c in r.cues}, r.status, r.last, r.aspect_ratio) for r in reports]
         self._steps = [step for step in steps if step.can_see]
         self.times_s = np.array([step.time_s for step in self._steps])
-        self.features = {name: torch.zeros(len(self._steps), size) for name, size in FEATURE_SIZES.items()}
+        self.features = [torch.zeros(len(self._steps), size) for size in FEATURE_SIZES]
         self._lives: dict[int, _Life] = {}
         self._last_steps: dict[int, int] = {}
         watch = SuspicionWatch()
@@ -57,8 +57,8 @@ class Trace:
         return torch.stack(list(sums.values())).amax(dim=0).tanh()
 
     def _note(self, index: int, step: Step, scores: Sequence[Score]) -> Coefficients:
-        for name, feature in features_of(step, scores).items():
-            self.features[name][index] = torch.from_numpy(feature)
+        for rows, feature in zip(self.features, features_of(step, scores), strict=True):
+            rows[index] = torch.from_numpy(feature[0])
         for score in scores:
             self._last_steps[id(score)] = index
             for act in score.current.values():

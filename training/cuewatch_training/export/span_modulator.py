@@ -1,0 +1,17 @@
+"""The modulator of the suspicion score."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from cuewatch_core.networks.store import NetworkSpec
+from cuewatch_services.discriminator.suspicion.modulator import FEATURE_SIZES
+from cuewatch_training.export.conversion import save_trained
+from cuewatch_training.suspicion.modulator import Modulator
+
+
+def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+    save_trained(Modulator.of(np.load(spec.weights_path)), folder, *(torch.zeros(2, size) for size in FEATURE_SIZES))
+    return {}
