@@ -8,7 +8,6 @@ from cuewatch_core.messages import Message
 from cuewatch_core.v1.incidents_pb2 import Incident
 from cuewatch_core.v1.risk_pb2 import Risk
 from cuewatch_core.watching import watched_between
-from cuewatch_services.pipeline.replay import judge as judge
 
 
 @dataclass(frozen=True)
