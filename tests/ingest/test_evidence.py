@@ -1,5 +1,7 @@
 import pytest
 
+from cuewatch_core.cues import scored
+from cuewatch_core.messages import Frame
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_core.v1 import incidents_pb2 as pb
 from cuewatch_services.ingest.evidence import EvidenceService
@@ -54,3 +56,14 @@ def test_evidence_that_cannot_be_written_is_reported_missing(video, tmp_path):
     (tmp_path / "file").touch()
     found = evidence_of(video, tmp_path / "file", 10, 12)
     assert [evidence.state for evidence in found.values()] == [pb.EVIDENCE_STATE_MISSING] * 2
+
+
+def test_the_picture_is_replaced_when_the_danger_is_clearer_and_not_when_context_raises_the_peak(tmp_path):
+    service, pictured = EvidenceService(tmp_path), []
+    service.attach("camera", PacketBuffer())
+    for time_s, score in enumerate([0.8, 0.8, 0.9, 0.9, 0.85]):
+        list(service.handle(Frame("camera", time_s, scenery(time_s), closes_step=True)))
+        incident = pb.Incident(id="one", camera_id="camera", kind="fire", state=pb.INCIDENT_STATE_OPEN, peak_s=time_s)
+        incident.cues.append(scored("fire", score, threshold=0.5))
+        pictured += [time_s for _ in service.handle(incident)]
+    assert pictured == [0, 2]

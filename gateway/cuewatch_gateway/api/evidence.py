@@ -72,7 +72,7 @@ def get_picture(
     blur: Blur = False,
     revision: Annotated[int | None, Query(description="Only makes a browser fetch the picture anew.")] = None,
 ) -> Response:
-    """The picture at the peak. 404 while it is pending or missing, 410 once it is deleted."""
+    """The danger at its clearest. 404 while it is pending or missing, 410 once it is deleted."""
     jpeg = gateway.evidence.read(_viewed(gateway, caller, id, "picture", blur).key)
     if blur:
         with _blurs.take():

@@ -38,7 +38,8 @@ def picture_of_step(pictures: Mapping[float, Shown], time_s: float) -> Shown | N
 @dataclass
 class _Case:
     incident: pb.Incident
-    pictured_s: float | None = None
+    peak_s: float | None = None
+    pictured_score: float = -1.0
     clipped: bool = False
 
 
@@ -91,9 +92,13 @@ class EvidenceService:
         else:
             case = camera.cases.setdefault(message.id, _Case(message, clipped=camera.still))
             case.incident = message
-            if case.pictured_s != message.peak_s:
-                case.pictured_s = message.peak_s
-                yield self._write_picture(camera, message)
+            score = next((cue.score for cue in message.cues if cue.name == message.kind), 0.0)
+            # Context alone can raise the peak, as suspicion does until an intruder has all but left the picture.
+            if case.peak_s != message.peak_s and score > case.pictured_score:
+                picture = self._write_picture(camera, message)
+                case.pictured_score = score if picture.key else case.pictured_score
+                yield picture
+            case.peak_s = message.peak_s
         yield from self.finished_clips()
 
     def finished_clips(self) -> Iterator[pb.Evidence]:

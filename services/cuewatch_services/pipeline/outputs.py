@@ -32,11 +32,7 @@ class ScanOutput:
                 for evidence in (picture, clip)
             ]
             partial = clip is not None and clip.state == EVIDENCE_STATE_PARTIAL
-            cards.append(
-                IncidentCard(
-                    number, findings.view(incident), findings.offset_s(incident.peak_s), names[0], names[1], partial
-                )
-            )
+            cards.append(IncidentCard(number, findings.view(incident), names[0], names[1], partial))
         (self.folder / REPORT_FILE).write_text(render_report(result, findings.timeline, cards), encoding="utf-8")
 
     def _numbered(self, key: str, number: int) -> str:

@@ -18,7 +18,6 @@ _TICK_CHOICES_S = (0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200
 class IncidentCard:
     number: int
     incident: ScanIncident
-    peak_s: float
     picture: str | None
     clip: str | None
     clip_is_partial: bool

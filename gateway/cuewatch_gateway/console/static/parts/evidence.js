@@ -34,7 +34,7 @@ export function evidence() {
     const { id, picture, revision } = incident;
     const still = isKept(picture) ? address(incidentPath(id, `/picture?revision=${revision}`)) : null;
     if (kind === "picture")
-      return still ? h("img", { src: still, alt: "The incident at its peak" }) : h("p", NO_PICTURE[picture]);
+      return still ? h("img", { src: still, alt: "The danger at its clearest" }) : h("p", NO_PICTURE[picture]);
     const onerror = () => fill(screen, h("p", "This clip cannot be played here. Try downloading it."));
     const video = h("video", {
       src: address(incidentPath(id, "/clip")),
@@ -57,7 +57,7 @@ export function evidence() {
     incident = latest;
     const { id, clip, picture, revision } = incident;
     const kind = isKept(clip) && !(prefersPicture && isKept(picture)) ? "clip" : "picture";
-    // A clip that is playing is not restarted by a review. The picture is rewritten at each new peak.
+    // A clip that is playing is not restarted by a review. The picture may be rewritten at a new peak.
     const wanted = kind === "clip" ? "clip" : `${picture} ${revision}`;
     if (wanted !== showing) fill(screen, media(kind));
     showing = wanted;
