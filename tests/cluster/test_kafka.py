@@ -170,8 +170,8 @@ def test_what_a_crash_left_unsaid_is_said_and_a_removed_camera_is_closed(kafka, 
 
 
 def test_tail_and_the_example_consumer_read_incidents(kafka, tmp_path):
-    first = Incident(id="i1", camera_id="yard", revision=1, state=INCIDENT_STATE_OPEN, dangers=["fire"])
-    last = Incident(id="i1", camera_id="yard", revision=2, state=INCIDENT_STATE_CLOSED, dangers=["fire"], peak_risk=9)
+    first = Incident(id="i1", camera_id="yard", revision=1, state=INCIDENT_STATE_OPEN, kind="fire")
+    last = Incident(id="i1", camera_id="yard", revision=2, state=INCIDENT_STATE_CLOSED, kind="fire", peak_risk=9)
     reviewed = Incident(id="i1", camera_id="yard", revision=2, review=Review(verdict=False, reviewed_s=5))
     publish(kafka, INCIDENTS, *(("yard", message) for message in (first, first, b"\xff", last, first, reviewed)))
     command = [*CUEWATCH, "tail", "incidents", "--from-start", "--camera", "yard"]

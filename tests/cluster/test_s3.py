@@ -98,8 +98,10 @@ def test_retention_keeps_what_is_held_and_what_is_not_ours(s3, serving):
         storage = served.client.get("/v1/storage").json()
         assert (storage["used_bytes"], storage["free_bytes"], storage["full"]) == (3001, None, True)
         served.gateway.retention.sweep_evidence(time.time() + 73 * HOUR_S)
-        assert keys(s3, settings) == ["held.mp4", "ongoing.mp4"] and s3.files.exists(neighbour)
+        assert keys(s3, settings) == ["held.mp4", "ongoing.mp4", "stray.mp4"]
         assert served.client.get("/v1/incidents/new/clip").status_code == 410
+        served.gateway.retention.sweep_evidence(time.time() + 31 * 24 * HOUR_S)
+        assert keys(s3, settings) == ["ongoing.mp4"] and s3.files.exists(neighbour)
 
 
 def test_a_bucket_that_refuses_deletion_does_not_cost_all_evidence(s3, serving):
