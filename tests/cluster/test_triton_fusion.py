@@ -59,9 +59,9 @@ def test_they_run_on_triton_and_their_baselines_answer_while_it_is_away(settings
     fusion, modulation = models.fusion_in_use(networks), models.modulation_in_use(networks)
     assert (fusion(TOKENS) == noisy_or(TOKENS)).all() and wanted != pytest.approx(noisy_or(TOKENS), abs=0.01)
     with servers.triton(TOOLS, tmp_path, tmp_path / "models", port, metrics_port):
-        wait_until(lambda: fusion(TOKENS) == pytest.approx(wanted, abs=1e-4), "FAD on Triton", 20)
+        wait_until(lambda: fusion(TOKENS) == pytest.approx(wanted, abs=1e-4), "FAD on Triton")
         moved = modulated(Modulator.of(WEIGHTS[SUSPICION_FILE]).run, STEP, [])
-        wait_until(lambda: modulation(STEP, []) == pytest.approx(moved, abs=1e-5), "the modulator on Triton", 20)
+        wait_until(lambda: modulation(STEP, []) == pytest.approx(moved, abs=1e-5), "the modulator on Triton")
         assert moved != pytest.approx(Coefficients(), abs=1e-3)
         asked = total(metrics(metrics_port), "nv_inference_count_total")
         assert fusion(0 * TOKENS) == pytest.approx(fad(FAD, 0 * TOKENS), abs=1e-6)
