@@ -66,11 +66,11 @@ evidence:
 models:
   # A volume that keeps the model store. Without one, each Triton pod downloads and exports the models when it starts.
   existingClaim: ""
-  # The claim was filled by `cuewatch models prepare --all`, and nothing may be downloaded.
+  # The claim was filled by `cuewatch models prepare --all`, with the weights in use, and nothing may be downloaded.
   airGapped: false
   # Load only the networks that `settings.defaults` uses. It saves memory, but no camera can then turn on another cue.
   minimal: false
-  # A volume written by `cuewatch train`.
+  # A volume written by `cuewatch train`. When it changes, restart Triton and then the services.
   weightsClaim: ""
 
 triton:

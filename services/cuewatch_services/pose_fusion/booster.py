@@ -55,7 +55,7 @@ def _call(function: str, *arguments: object) -> None:
 
 def model_of_table(table: Mapping[str, np.ndarray], features: int) -> bytes:
     """XGBoost's JSON for weights that hold all trees' nodes in one table. `values` has limits and leaves' logits."""
-    trees = []
+    trees: list[dict[str, object]] = []
     columns = (np.split(table[name], table["roots"][1:]) for name in ("lefts", "rights", "columns", "values"))
     for root, lefts, rights, splits, values in zip(table["roots"], *columns, strict=True):
         inner = np.flatnonzero(lefts >= 0)

@@ -3,22 +3,23 @@
 import cv2
 import numpy as np
 
+from cuewatch_core.networks.manifest import shipped_manifest
 from cuewatch_services.detector.hazards.windows import cut
 
 _SIDE = 32
-# Grey levels: by how much red exceeds blue in a flame, and how much a flame changes between steps.
-_WARM, _FLICKERING = 60.0, 20.0
-# In log-odds. A plain fire outweighs either, so one that is white or looks steady is still found.
-_COLD_DOUBT, _STEADY_DOUBT = 3.0, 2.0
+# In grey levels: `warm` is by how much red exceeds blue in a flame, and `flickering` how much it changes between steps.
+# The doubts are in log-odds. A plain fire outweighs either, so one that is white or looks steady is still found.
+_TUNED = shipped_manifest("fire").parameters
 
 
 def flame_doubt(xyxy: np.ndarray, rgb: np.ndarray, earlier: np.ndarray | None) -> float:
     """What to take off the logit of a box. `earlier` is the picture of the step before, if there is one."""
     box = xyxy[0], xyxy[1], xyxy[2], xyxy[3]
     now = cut(rgb, box, _SIDE)
-    doubt = _COLD_DOUBT * _shortfall(cv2.subtract(now[..., 0], now[..., 2]), _WARM)
+    doubt = _TUNED["cold_doubt"] * _shortfall(cv2.subtract(now[..., 0], now[..., 2]), _TUNED["warm"])
     if earlier is not None:
-        doubt += _STEADY_DOUBT * _shortfall(cv2.absdiff(now, cut(earlier, box, _SIDE)).max(axis=2), _FLICKERING)
+        change = cv2.absdiff(now, cut(earlier, box, _SIDE)).max(axis=2)
+        doubt += _TUNED["steady_doubt"] * _shortfall(change, _TUNED["flickering"])
     return doubt
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from cuewatch_core.cues import nothing, scored, sighting
 from cuewatch_core.messages import STEP_S, Regions
+from cuewatch_core.networks.manifest import shipped_manifest
 from cuewatch_core.objects import Objects
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.detector.hazards.flames import flame_doubt
@@ -29,8 +30,6 @@ _MIN_PERSON_PIXELS = 64
 # A still can afford a closer look at nearly anything.
 _CLOSER_IN_A_STILL = -8.0
 _CLOSER_WEIGHT = 0.7
-# Poles and wires can pass for a barrel, and stay in view for ever. In video, a weapon on nobody must be plainer.
-_UNCARRIED_DOUBT = 2.5
 # The score is what this many of the latest looks reached.
 _CONFIRMATIONS, _LATEST_LOOKS = 3, 5
 _THE_PICTURE = -1
@@ -45,13 +44,18 @@ class Search:
     """The logit that earns a closer look. One or two in ten ordinary pictures reach it."""
     raised: float
     """The logit that earns another look at the next step."""
+    uncarried_doubt: float = 0.0
+    """Poles and wires can pass for a barrel, and stay in view. In video, a weapon on nobody must be plainer."""
     doubt: Callable[[np.ndarray, np.ndarray, np.ndarray | None], float] = lambda xyxy, rgb, earlier: 0.0
     """What to take off the logit of a box, given its picture and the one before."""
 
 
+_WEAPON, _FIRE = shipped_manifest("weapon").parameters, shipped_manifest("fire").parameters
 SEARCHES: dict[str, Search] = {
-    "weapon": Search(is_carried=True, closer=-1.0, raised=0.0),
-    "fire": Search(is_carried=False, closer=-4.0, raised=-2.0, doubt=flame_doubt),
+    "weapon": Search(
+        is_carried=True, closer=_WEAPON["closer"], raised=_WEAPON["raised"], uncarried_doubt=_WEAPON["uncarried_doubt"]
+    ),
+    "fire": Search(is_carried=False, closer=_FIRE["closer"], raised=_FIRE["raised"], doubt=flame_doubt),
 }
 
 
@@ -93,9 +97,7 @@ class Watch:
         if not windows:
             return
         self._looked_s = frame.time_s
-        target, detection = self._examine(
-            windows, rgb, look, self._search.closer, _UNCARRIED_DOUBT * self._search.is_carried
-        )
+        target, detection = self._examine(windows, rgb, look, self._search.closer, self._search.uncarried_doubt)
         # With the motion gate shut, this one picture stands for several seconds.
         self._logits.extend([detection.logit] * (1 if frame.moving else 2))
         if detection.logit >= self._search.raised:
