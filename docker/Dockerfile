@@ -1,6 +1,6 @@
 # From the repository's root:
-#   docker build --file docker/Dockerfile --tag cuewatch:0.1.0 .
-#   docker build --file docker/Dockerfile --target models --tag cuewatch-models:0.1.0 .
+#   docker build --file docker/Dockerfile --tag cuewatch:0.2.0 .
+#   docker build --file docker/Dockerfile --target models --tag cuewatch-models:0.2.0 .
 ARG BASE=python:3.12-slim-bookworm
 
 FROM ${BASE} AS build

@@ -1,5 +1,5 @@
 # From the repository's root:
-#   docker build --file docker/triton.Dockerfile --tag cuewatch-triton:0.1.0 triton_models
+#   docker build --file docker/triton.Dockerfile --tag cuewatch-triton:0.2.0 triton_models
 ARG BASE=nvcr.io/nvidia/tritonserver:24.10-py3
 FROM ${BASE}
 COPY requirements.txt /opt/requirements.txt
