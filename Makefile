@@ -67,18 +67,13 @@ endif
 $(SAMPLE): | .venv/.runs
 	$(BIN)/python examples/fetch_sample.py $@
 
-# Tests in these folders play cameras or wait for servers in real time, so they get the cores to themselves.
-REAL_TIME := $(addprefix tests/,alerts app console gateway ingest pipeline)
-SIDE_BY_SIDE := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
-  $(addprefix --ignore ,$(REAL_TIME) tests/cluster)
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --ignore tests/cluster
 
 test: install tools models
-	$(SIDE_BY_SIDE) -m "not slow"
-	$(BIN)/python -m pytest -m "not slow" $(REAL_TIME)
+	$(PYTEST) -m "not slow"
 
 test-slow: install tools models
-	$(SIDE_BY_SIDE) -m slow
-	$(BIN)/python -m pytest -m slow $(REAL_TIME)
+	$(PYTEST) -m slow
 
 check-wheel: $(SAMPLE)
 	.ci/check-wheel $(SAMPLE)

@@ -58,8 +58,9 @@ def blur_clip(source: Path, target: Path, find_persons: FindPersons) -> None:
     try:
         with av.open(source) as clip:
             for frame in clip.decode(video=0):
-                if not times_s or frame.time >= times_s[-1] + _DETECT_EVERY_S:
-                    times_s.append(frame.time)
+                time_s = frame.time or 0.0
+                if not times_s or time_s >= times_s[-1] + _DETECT_EVERY_S:
+                    times_s.append(time_s)
                     persons.append(find_persons(rgb := _upright(frame)))
         if not times_s:
             raise InputError("The stored clip holds no picture.")
@@ -69,7 +70,7 @@ def blur_clip(source: Path, target: Path, find_persons: FindPersons) -> None:
             stream.codec_context.height, stream.codec_context.width = (side // 2 * 2 for side in rgb.shape[:2])
             stream.codec_context.time_base = original.time_base or Fraction(1, 90000)
             for frame in clip.decode(original):
-                at = bisect(times_s, frame.time)
+                at = bisect(times_s, frame.time or 0.0)
                 nearby = np.concatenate(persons[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS])
                 blurred = av.VideoFrame.from_ndarray(_blur_heads(_upright(frame), nearby), format="rgb24")
                 blurred.pts, blurred.time_base = frame.pts, frame.time_base

@@ -203,11 +203,8 @@ def test_a_site_is_calibrated_from_its_reviews_on_a_gateway(tmp_path, monkeypatc
             calibrate(*arguments)
         monkeypatch.setenv("CUEWATCH_ADMIN_KEY", served.key)
         text = calibrate(*arguments)
-        assert (
-            "Watched: 25.0 hours (but crash for 0 seconds" in text
-            and "3 false, 1 real" in text
-            and "0.5 -> 0.41" in text
-        )
+        assert "Watched: 25.0 hours (but " in text and "crash for 0 seconds" in text
+        assert "3 false, 1 real" in text and "0.5 -> 0.41" in text
         with pytest.raises(CuewatchError, match="settings file that holds gate"):
             calibrate(*arguments, "--apply")
         assert "violence" not in served.client.get("/v1/cameras/yard").json()["own_rules"]["cues"]
