@@ -1,16 +1,44 @@
-"""The `cuewatch` command. Each module in `commands` registers itself, and imports heavy libraries only when run."""
+"""The `cuewatch` command. Each module in `commands` imports heavy libraries only when run."""
 
-import importlib
 import io
 import os
-import pkgutil
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from cuewatch import commands
+from cuewatch.commands import (
+    calibrate,
+    cameras,
+    cues,
+    doctor,
+    explain,
+    label,
+    models,
+    recover,
+    run,
+    scan,
+    serve,
+    tail,
+    topics,
+    train,
+    triton,
+)
 from cuewatch_core.errors import CuewatchError
+
+_PANELS: dict[str | None, tuple[Callable[..., None], ...]] = {
+    None: (
+        calibrate.calibrate, cues.cues, doctor.doctor, explain.explain, label.label, scan.scan, serve.serve,
+        train.train, train.evaluate,
+    ),
+    "Recovery": (recover.start_afresh, recover.replace_key),
+    "Cluster": (run.run, run.migrate, tail.tail, topics.topics, triton.triton),
+}  # fmt: skip
+_GROUPS: dict[str, tuple[str, Callable[..., None]]] = {
+    "cameras": ("Manage the cameras of a running gateway.", cameras.apply),
+    "models": ("Manage the model store.", models.prepare),
+}
 
 
 def _print_version(asked: bool) -> None:
@@ -36,8 +64,13 @@ def build_app() -> typer.Typer:
         # Local variables can hold camera passwords.
         pretty_exceptions_enable=False,
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    for panel, commands in _PANELS.items():
+        for command in commands:
+            app.command("eval" if command is train.evaluate else None, rich_help_panel=panel)(command)
+    for name, (purpose, command) in _GROUPS.items():
+        group = typer.Typer(help=purpose, no_args_is_help=True)
+        group.command()(command)
+        app.add_typer(group, name=name)
     return app
 
 

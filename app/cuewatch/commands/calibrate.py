@@ -15,10 +15,6 @@ if TYPE_CHECKING:
 KEY_VARIABLE = "CUEWATCH_ADMIN_KEY"
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(calibrate)
-
-
 def calibrate(
     paths: Annotated[
         list[str] | None,

@@ -9,12 +9,6 @@ import typer
 from cuewatch_core.errors import CuewatchError, SettingsError
 
 
-def register(app: typer.Typer) -> None:
-    cameras = typer.Typer(help="Manage the cameras of a running gateway.", no_args_is_help=True)
-    cameras.command()(apply)
-    app.add_typer(cameras, name="cameras")
-
-
 def apply(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="YAML with `sites` and `cameras`, as in the settings.")],
     key: Annotated[str, typer.Option(envvar="CUEWATCH_ADMIN_KEY", help="An admin's key.", show_default=False)],

@@ -1,12 +1,6 @@
 """`cuewatch cues`: the installed cues, as the table in the docs."""
 
-import typer
-
 _ROLES = {"danger": "danger", "context": "context", "either": "context, unless given a threshold"}
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(cues)
 
 
 def cues() -> None:

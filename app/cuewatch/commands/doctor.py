@@ -5,10 +5,6 @@ import typer
 from cuewatch.commands import ConfigOption, DataDirOption, data_folder
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(doctor)
-
-
 def doctor(config: ConfigOption = None, data_dir: DataDirOption = None) -> None:
     """Check the settings, models, cameras, Kafka, Triton, database and disk, and say how to mend what is wrong."""
     from cuewatch.doctor import examine

@@ -9,10 +9,6 @@ from cuewatch.commands import ConfigOption
 from cuewatch_core.errors import CuewatchError
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(explain)
-
-
 def explain(
     paths: Annotated[
         list[str] | None,

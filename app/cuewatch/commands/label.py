@@ -10,10 +10,6 @@ from cuewatch.commands import ConfigOption
 from cuewatch_core.errors import CuewatchError
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(label)
-
-
 def label(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Videos, pictures or folders.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the data set.")] = Path("out/labelled"),

@@ -12,12 +12,6 @@ from cuewatch.commands import ConfigOption
 from cuewatch_core.errors import ModelError
 
 
-def register(app: typer.Typer) -> None:
-    models = typer.Typer(help="Manage the model store.", no_args_is_help=True)
-    models.command()(prepare)
-    app.add_typer(models, name="models")
-
-
 def prepare(
     config: ConfigOption = None,
     every: Annotated[

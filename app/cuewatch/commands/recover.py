@@ -1,13 +1,6 @@
 """`cuewatch start-afresh` and `cuewatch replace-key`: the ways past a lost database and a lost or weak secret key."""
 
-import typer
-
 from cuewatch.commands import ConfigOption, DataDirOption, data_folder
-
-
-def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel="Recovery")(start_afresh)
-    app.command(rich_help_panel="Recovery")(replace_key)
 
 
 def start_afresh(config: ConfigOption = None, data_dir: DataDirOption = None) -> None:

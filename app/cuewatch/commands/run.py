@@ -7,11 +7,6 @@ import typer
 from cuewatch.commands import ConfigOption, DataDirOption, data_folder
 
 
-def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel="Cluster")(run)
-    app.command(rich_help_panel="Cluster")(migrate)
-
-
 def run(
     service: Annotated[
         str, typer.Argument(help="ingest, discriminator, gateway, or a service that `cuewatch cues` lists.")

@@ -10,10 +10,6 @@ import typer
 from cuewatch.commands import ConfigOption
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(scan)
-
-
 def scan(
     paths: Annotated[
         list[str],

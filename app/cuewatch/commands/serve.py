@@ -7,10 +7,6 @@ import typer
 from cuewatch.commands import ConfigOption, DataDirOption, data_folder
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(serve)
-
-
 def serve(
     config: ConfigOption = None,
     data_dir: DataDirOption = None,

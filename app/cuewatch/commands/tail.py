@@ -10,10 +10,6 @@ import typer
 from cuewatch.commands import ConfigOption
 
 
-def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel="Cluster")(tail)
-
-
 def tail(
     topic: Annotated[Literal["incidents", "risk", "cues"], typer.Argument(help="A public topic.")] = "incidents",
     config: ConfigOption = None,

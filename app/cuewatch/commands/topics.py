@@ -1,12 +1,6 @@
 """`cuewatch topics`."""
 
-import typer
-
 from cuewatch.commands import ConfigOption
-
-
-def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel="Cluster")(topics)
 
 
 def topics(config: ConfigOption = None) -> None:

@@ -13,11 +13,6 @@ Data = Annotated[Path, typer.Argument(metavar="DATA", envvar="CUEWATCH_DATA", sh
 Seed = Annotated[int, typer.Option(min=0, help="The same seed and data give the same result.")]
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(train)
-    app.command("eval")(evaluate)
-
-
 def train(
     name: Name,
     data: Data,

@@ -8,10 +8,6 @@ import typer
 from cuewatch.commands import ConfigOption
 
 
-def register(app: typer.Typer) -> None:
-    app.command(rich_help_panel="Cluster")(triton)
-
-
 def triton(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write the model repository.")],
     config: ConfigOption = None,
