@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cuewatch_core.networks.weights import read_once
+from cuewatch_core.networks.weights import read_arrays, read_once
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,7 @@ class CalibratedHeads:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        with np.load(path) as file:
-            arrays = dict(file)
+        arrays = read_arrays(path)
         slope, offset, threshold = arrays.pop("calibration").tolist()
         heads = {name: LinearHead(array[:-1], float(array[-1])) for name, array in arrays.items()}
         return cls(**heads, slope=slope, offset=offset, threshold=threshold)

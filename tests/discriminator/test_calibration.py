@@ -16,8 +16,9 @@ from cuewatch.calibration.settings_file import apply_to_file
 from cuewatch.cli import build_app
 from cuewatch_core.errors import CuewatchError, SettingsError
 from cuewatch_core.linear import load_head
-from cuewatch_core.networks.manifest import sha256_of, shipped_manifest
+from cuewatch_core.networks.manifest import shipped_manifest
 from cuewatch_core.networks.store import SHIPPED_WEIGHTS, ModelStore
+from cuewatch_core.networks.weights import weights_digest
 from cuewatch_core.settings import Rules, load_settings
 from cuewatch_core.settings.analysis import ModelSettings
 from cuewatch_gateway.views import utc
@@ -75,7 +76,7 @@ def test_recall_is_told_only_for_the_weights_that_it_was_measured_with(tmp_path)
     assert re.search("fall: .* never measured", text) and re.search("violence: .* held-out clips", text)
 
     shutil.copy(SHIPPED_WEIGHTS / "fusion.npz", tmp_path)
-    trained_with = {"fall.npz": sha256_of(tmp_path / "fall.npz"), "violence.npz": "since removed"}
+    trained_with = {"fall.npz": weights_digest(tmp_path / "fall.npz"), "violence.npz": "since removed"}
     shipped_manifest("fusion").model_copy(update={"trained_with": trained_with}).save(tmp_path / "fusion.npz")
     assert Recall(own).clips("fall") and not Recall(own).clips("violence")
 

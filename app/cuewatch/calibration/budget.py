@@ -14,8 +14,9 @@ from scipy.special import gammaincinv
 from cuewatch_core.cue_kinds import cue_kinds
 from cuewatch_core.cues import HIGH_RISK
 from cuewatch_core.errors import InputError
-from cuewatch_core.networks.manifest import manifest_of, sha256_of, shipped_manifest
+from cuewatch_core.networks.manifest import manifest_of, shipped_manifest
 from cuewatch_core.networks.store import Networks
+from cuewatch_core.networks.weights import weights_digest
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cues_pb2 import Cue
 from cuewatch_services.discriminator.band import floor_of
@@ -113,12 +114,12 @@ class Recall:
     def __init__(self, networks: Networks) -> None:
         fusion = networks.weights(FUSION_FILE)
         arrays, manifest = read_weights(fusion), manifest_of(fusion)
-        trained_with = manifest.trained_with if manifest and manifest.sha256 == sha256_of(fusion) else {}
+        trained_with = manifest.trained_with if manifest and manifest.sha256 == weights_digest(fusion) else {}
         self._margins = {name: arrays[key] for name in cue_kinds() if (key := MARGINS.format(name)) in arrays}
         # Margins say nothing about weights that have replaced those they were measured with.
         for name in list(self._margins):
             measured = trained_with.get(f"{name}.npz") or shipped_manifest(name).sha256
-            if sha256_of(networks.weights(f"{name}.npz")) != measured:
+            if weights_digest(networks.weights(f"{name}.npz")) != measured:
                 del self._margins[name]
 
     def clips(self, name: str) -> int:

@@ -1,6 +1,5 @@
 """The record beside each weights file: where it came from, what it needs, and how it did."""
 
-import hashlib
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, ValidationError
 
 from cuewatch_core.errors import ModelError
+from cuewatch_core.networks.weights import weights_digest
 
 if TYPE_CHECKING:
     from cuewatch_core.networks.store import NetworkSpec
@@ -51,10 +51,6 @@ def shipped_manifest(name: str) -> Manifest:
     return _read(manifest_path(Path(__file__).parents[1] / "weights" / name), 0)
 
 
-def sha256_of(weights: Path) -> str:
-    return hashlib.sha256(weights.read_bytes()).hexdigest()
-
-
 def revisions_of(specs: Iterable["NetworkSpec"]) -> dict[str, str | None]:
     return {spec.source: spec.revision for spec in specs}
 
@@ -63,7 +59,7 @@ def check_backbones(weights: Path, in_use: Iterable["NetworkSpec"]) -> None:
     """On another backbone's features, weights give plausible scores that mean nothing. No manifest, no check."""
     manifest, revisions = manifest_of(weights), revisions_of(in_use)
     # A manifest that was left behind when the weights were replaced says nothing about them.
-    if manifest and manifest.backbones != revisions and manifest.sha256 == sha256_of(weights):
+    if manifest and manifest.backbones != revisions and manifest.sha256 == weights_digest(weights):
         raise ModelError(
             f"{weights}: these weights were trained on {_named(manifest.backbones)}, but this Cuewatch runs "
             f"{_named(revisions)}. Train them again, or remove the file to use the shipped weights"

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.manifest import check_backbones
-from cuewatch_core.networks.weights import read_once
+from cuewatch_core.networks.weights import weights_digest
 from cuewatch_core.settings.analysis import ModelSettings
 
 MODEL_FILE = "model.onnx"
@@ -45,12 +45,6 @@ class NetworkSpec:
 
     def run_settings(self, settings: ModelSettings) -> ModelSettings:
         return settings.model_copy(update={"precision": dict(self.options).get("precision", settings.precision)})
-
-
-@read_once
-def weights_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)

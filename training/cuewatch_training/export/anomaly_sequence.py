@@ -1,7 +1,6 @@
 """The BiGRU behind `anomaly_model: sequence`."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +11,6 @@ from cuewatch_training.behaviour.sequence_head import SequenceHead
 from cuewatch_training.export.conversion import save_trained
 
 
-def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+def export(spec: NetworkSpec, folder: Path) -> None:
     head = SequenceHead.of(np.load(spec.weights_path))
     save_trained(head, folder, torch.zeros(1, SEQUENCE_LENGTH, head.project.in_features))
-    return {}

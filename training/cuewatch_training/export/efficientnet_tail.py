@@ -24,6 +24,5 @@ def load_tail(path: Path) -> torch.nn.Module:
     return with_layers(tail_of(timm.create_model("efficientnet_b0")), path)
 
 
-def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+def export(spec: NetworkSpec, folder: Path) -> None:
     save_trained(load_tail(Path(spec.weights_path)), folder, torch.zeros(2, 4, 4, 192))
-    return {}

@@ -25,6 +25,5 @@ def load_face_network(path: Path) -> torch.nn.Module:
     return with_layers(face_network(timm.create_model("resnet18", in_chans=1)), path)
 
 
-def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+def export(spec: NetworkSpec, folder: Path) -> None:
     save_trained(load_face_network(Path(spec.weights_path)), folder, torch.zeros(2, 1, INPUT_SIDE, INPUT_SIDE))
-    return {}

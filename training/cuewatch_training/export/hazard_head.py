@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
 
 from cuewatch_core.networks.store import NetworkSpec
-from cuewatch_core.networks.weights import read_once
+from cuewatch_core.networks.weights import read_arrays, read_once
 from cuewatch_services.detector.hazards.patches import CHANNELS, GRID
 from cuewatch_training.export.conversion import save_trained
 
@@ -52,10 +52,8 @@ def averaged(scorers: Sequence[PatchScorer]) -> dict[str, np.ndarray]:
 
 @read_once
 def load_scorer(path: Path) -> PatchScorer:
-    with np.load(path) as arrays:
-        return PatchScorer.of(arrays)
+    return PatchScorer.of(read_arrays(path))
 
 
-def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+def export(spec: NetworkSpec, folder: Path) -> None:
     save_trained(load_scorer(Path(spec.weights_path)), folder, torch.zeros(2, GRID * GRID, CHANNELS).half())
-    return {}

@@ -5,7 +5,6 @@ import sys
 import tempfile
 import zipfile
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -19,7 +18,7 @@ _WHEEL_SHA256 = {"0.10.21": "956eb1ebc275c629e61b085b2cab89c3a5b9e93bad1bb107348
 _WHEEL_TAGS = ("--platform=manylinux_2_28_x86_64", "--python-version=3.12", "--implementation=cp", "--abi=cp312")
 
 
-def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+def export(spec: NetworkSpec, folder: Path) -> None:
     """`source` is the file in the wheel. Options: the value that `black` maps to, and how many `outputs` to keep."""
     options = dict(spec.options)
     with (
@@ -30,7 +29,6 @@ def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     black = float(options["black"])
     normalise = Normalise([-black / (1 - black)] * 3, [1 / (1 - black)] * 3)
     save_network(torch.nn.Sequential(normalise, network), network.size_wh, folder, batched=True)
-    return {}
 
 
 def _download_wheel(version: str, folder: Path) -> Path:

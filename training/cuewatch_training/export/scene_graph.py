@@ -1,7 +1,6 @@
 """The graph network behind `congestion`."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +11,7 @@ from cuewatch_training.export.conversion import save_trained
 from cuewatch_training.scene.graph_network import GraphNetwork
 
 
-def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+def export(spec: NetworkSpec, folder: Path) -> None:
     network = GraphNetwork.of(np.load(spec.weights_path))
     channels, facts = network.looks.in_features, network.facts.in_features
     shapes = (
@@ -23,4 +22,3 @@ def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
         (CONTEXT_GRID**2, channels),
     )
     save_trained(network, folder, *(torch.zeros(2, *shape) for shape in shapes))
-    return {}

@@ -1,7 +1,6 @@
 """The modulator of the suspicion score."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +11,5 @@ from cuewatch_training.export.conversion import save_trained
 from cuewatch_training.suspicion.modulator import Modulator
 
 
-def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+def export(spec: NetworkSpec, folder: Path) -> None:
     save_trained(Modulator.of(np.load(spec.weights_path)), folder, *(torch.zeros(2, size) for size in FEATURE_SIZES))
-    return {}

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from cuewatch_core.errors import InputError
+from cuewatch_core.networks.weights import read_arrays
 from cuewatch_services.pose_fusion.bodies import TRUNK_NETWORK, BodySampler
 from cuewatch_services.pose_fusion.landmarks import POINTS, POSE_NETWORK
 from cuewatch_training.datasets.labels import NORMAL
@@ -91,8 +92,7 @@ def _cached(example: Example, job: Job) -> dict[str, np.ndarray]:
     if not file.exists():
         np.savez(partial := file.with_suffix(".partial.npz"), allow_pickle=False, **_watch(example, job))
         partial.replace(file)
-    with np.load(file) as arrays:
-        return dict(arrays)
+    return read_arrays(file)
 
 
 def _watch(example: Example, job: Job) -> dict[str, np.ndarray]:

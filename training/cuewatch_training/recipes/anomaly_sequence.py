@@ -1,16 +1,15 @@
 """`cuewatch train anomaly-sequence`: the published ResNet-50 and BiGRU design, for `anomaly_model: sequence`."""
 
 import hashlib
-from pathlib import Path
 
 import numpy as np
 from rich.console import Console
 from rich.progress import track
 
 from cuewatch_core.errors import InputError
+from cuewatch_core.networks.weights import read_arrays, read_once
 from cuewatch_services.behaviour.sequence import WEIGHTS_FILE, FrameSequences
 from cuewatch_services.behaviour.windows import Window, WindowCutter
-from cuewatch_training.arrays import read_arrays
 from cuewatch_training.behaviour.figures import print_figures
 from cuewatch_training.behaviour.labels import anomaly_truth
 from cuewatch_training.behaviour.sequence_head import SequenceHead, fit_sequence_head, macro_f1_threshold
@@ -22,6 +21,7 @@ from cuewatch_training.replay import regions_of
 
 # The design labels a whole video by a few windows, which also keeps long videos from outweighing short ones.
 _WINDOWS_PER_VIDEO = 2
+_load = read_once(lambda path: SequenceHead.of(read_arrays(path)))
 
 
 def _sequences(example: Example, job: Job) -> list[np.ndarray]:
@@ -48,30 +48,27 @@ def train(job: Job) -> list[Candidate]:
     sequences = np.stack([sequence for sequences in per_video for sequence in sequences])
     digest = hashlib.sha256(b"".join(array.tobytes() for array in (sequences, truth, folds))).hexdigest()[:16]
 
-    def fit(test_fold: int | None, validation_fold: int) -> tuple[SequenceHead, np.ndarray]:
-        """The head, and its peak score on every video."""
+    def fit(test_fold: int | None, validation_fold: int) -> SequenceHead:
         rows = folds[owners] != test_fold
         checkpoint = job.cached("anomaly-sequence", digest, job.seed, test_fold).with_suffix(".pt")
         validation = folds[owners][rows] == validation_fold
-        head = fit_sequence_head(sequences[rows], truth[owners][rows], validation, checkpoint, job.seed)
+        return fit_sequence_head(sequences[rows], truth[owners][rows], validation, checkpoint, job.seed)
+
+    def peaks_by(head: SequenceHead) -> np.ndarray:
         peaks = np.zeros(len(examples))
         np.maximum.at(peaks, owners, head.scores(sequences))
-        return head, peaks
+        return peaks
 
     held_out, alarms = np.zeros(len(examples)), np.zeros(len(examples), bool)
     for fold in range(FOLDS):
         tested, validation_fold = folds == fold, (fold + 1) % FOLDS
-        _, peaks = fit(fold, validation_fold)
+        peaks = peaks_by(fit(fold, validation_fold))
         threshold = macro_f1_threshold(truth[folds == validation_fold], peaks[folds == validation_fold])
         held_out[tested], alarms[tested] = peaks[tested], peaks[tested] >= threshold
     print_figures("anomaly by sequence, on groups held out", examples, anomaly_truth, held_out, alarms)
-    head, _ = fit(None, 0)
+    head = fit(None, 0)
     np.savez(job.out / WEIGHTS_FILE, **{name: tensor.numpy() for name, tensor in head.state_dict().items()})
-
-    def answers_of(weights: Path) -> Answers:
-        peaks = np.zeros(len(examples))
-        np.maximum.at(peaks, owners, SequenceHead.of(read_arrays(weights)).scores(sequences))
-        return Answers(peaks)
-
     cases = Cases(truth, [example.group for example in examples], "videos of crimes", "normal videos")
-    return [Candidate(WEIGHTS_FILE, cases, Answers(held_out), answers_of, {}, examples)]
+    return [
+        Candidate(WEIGHTS_FILE, cases, Answers(held_out), lambda path: Answers(peaks_by(_load(path))), {}, examples)
+    ]

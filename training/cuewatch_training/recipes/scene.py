@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from cuewatch_core.errors import InputError
+from cuewatch_core.networks.weights import read_arrays, read_once
 from cuewatch_services.scene.congestion import WEIGHTS_FILE
 from cuewatch_services.scene.graph import Reading
 from cuewatch_training import out_of_fold
-from cuewatch_training.arrays import read_arrays
 from cuewatch_training.comparison import EVEN_ODDS, Answers, Candidate, Cases
 from cuewatch_training.metrics import FOLDS
 from cuewatch_training.recipes import Job
@@ -19,6 +19,7 @@ from cuewatch_training.scene.graph_network import GraphNetwork
 from cuewatch_training.scene.graph_study import Study, congestion_series, state_of
 
 _ONE_FOLD = "all the traffic falls in one fold; figures need footage from more cameras"
+_load = read_once(lambda path: GraphNetwork.of(read_arrays(path)))
 
 
 def train(job: Job) -> list[Candidate]:
@@ -36,7 +37,7 @@ def train(job: Job) -> list[Candidate]:
     held_out = _answers(readings[sample] for sample in samples) if readings else None
 
     def answers_of(weights: Path) -> Answers:
-        network = GraphNetwork.of(read_arrays(weights))
+        network = _load(weights)
         return _answers(read_sample(network, sample) for sample in samples)
 
     examples = [video.example for video in study.videos]
