@@ -23,6 +23,12 @@ _FRAME_EVERY_STEPS = 8
 class Result:
     item: Item
     series: Series
+    head: Head
+    """That of the item's fold."""
+
+    @property
+    def threshold(self) -> float:
+        return self.head.still_threshold if self.item.is_still else self.head.video_threshold
 
     @property
     def peak(self) -> float:
@@ -50,21 +56,14 @@ def frames_as_stills(items: Sequence[Item]) -> list[Item]:
 
 def score(name: str, items: Sequence[Item], heads: Sequence[Head], networks: Networks) -> list[Result]:
     """`heads` has one for each fold."""
-    return [Result(item, read(name, heads[item.fold], item.steps, partial(describe, networks))) for item in items]
+    describer = partial(describe, networks)
+    return [Result(item, read(name, heads[item.fold], item.steps, describer), heads[item.fold]) for item in items]
 
 
-def report(name: str, results: Sequence[Result], heads: Sequence[Head], seed: int) -> str:
+def report(name: str, results: Sequence[Result], seed: int) -> str:
     stills = [result for result in results if result.item.is_still]
     videos = [result for result in results if not result.item.is_still]
-    return "\n".join(
-        [
-            *_ranking(name, stills, seed),
-            *_alarms(stills, heads),
-            *_alarms(videos, heads),
-            *_videos(name, videos, heads),
-            "",
-        ]
-    )
+    return "\n".join([*_ranking(name, stills, seed), *_alarms(stills), *_alarms(videos), *_videos(name, videos), ""])
 
 
 def _ranking(name: str, stills: Sequence[Result], seed: int) -> list[str]:
@@ -74,58 +73,41 @@ def _ranking(name: str, stills: Sequence[Result], seed: int) -> list[str]:
     for source in sorted({result.item.example.source for result in negatives}):
         theirs = [result for result in negatives if result.item.example.source == source]
         comparisons[f"against {source}"] = positives + theirs
-        comparisons[f"within {source}"] = [
-            result for result in positives if result.item.example.source == source
-        ] + theirs
+        ours = [result for result in positives if result.item.example.source == source]
+        comparisons[f"within {source}"] = ours + theirs
     lines = []
     for title, chosen in comparisons.items():
         truth = np.array([not result.is_normal for result in chosen])
         # A fold's threshold needs normal pictures in another fold.
         if truth.any() and len({result.item.fold for result in chosen if result.is_normal}) > 1:
-            peaks, groups = (
-                np.array([result.peak for result in chosen]),
-                [result.item.example.group for result in chosen],
-            )
+            peaks, groups = np.array([one.peak for one in chosen]), [one.item.example.group for one in chosen]
             lines.append(f"Stills {title}: {figures_of(truth, peaks, groups, seed=seed)}")
     return lines
 
 
-def answers_in(results: Sequence[Result], heads: Sequence[Head]) -> Answers:
-    return Answers(np.array([one.peak for one in results]), np.array([_threshold(one, heads) for one in results]))
+def answers_in(results: Sequence[Result]) -> Answers:
+    return Answers(np.array([one.peak for one in results]), np.array([one.threshold for one in results]))
 
 
-def _threshold(result: Result, heads: Sequence[Head]) -> float:
-    head = heads[result.item.fold]
-    return head.still_threshold if result.item.is_still else head.video_threshold
-
-
-def _is_alarm(result: Result, heads: Sequence[Head]) -> bool:
-    return result.peak >= _threshold(result, heads)
-
-
-def _alarms(results: Sequence[Result], heads: Sequence[Head]) -> list[str]:
+def _alarms(results: Sequence[Result]) -> list[str]:
     by_kind: dict[str, list[bool]] = {}
     for result in results:
         example = result.item.example
         kind = f"{'stills' if result.item.is_still else 'videos'} of {example.source}, {example.label}"
-        by_kind.setdefault(kind, []).append(_is_alarm(result, heads))
+        by_kind.setdefault(kind, []).append(result.peak >= result.threshold)
     return [f"Incidents on {kind}: {sum(alarms)} of {len(alarms)}" for kind, alarms in sorted(by_kind.items())]
 
 
-def _videos(name: str, videos: Sequence[Result], heads: Sequence[Head]) -> list[str]:
+def _videos(name: str, videos: Sequence[Result]) -> list[str]:
     lines = []
     for result in videos:
-        if result.item.example.label == name or _is_alarm(result, heads):
-            threshold = heads[result.item.fold].video_threshold
-            first = next(
-                (f"incident at {time_s:.1f} s" for time_s, score in result.series if score >= threshold), "missed"
-            )
-            lines.append(
-                f"{result.item.example.path.name} ({result.item.example.label}): peak {result.peak:.3f}, {first}"
-            )
+        example, alarms_s = result.item.example, [t for t, score in result.series if score >= result.threshold]
+        if example.label == name or alarms_s:
+            first = f"incident at {alarms_s[0]:.1f} s" if alarms_s else "missed"
+            lines.append(f"{example.path.name} ({example.label}): peak {result.peak:.3f}, {first}")
     normal = [result for result in videos if result.is_normal]
     if hours := sum(result.series[-1][0] for result in normal) / 3600:
-        alarms = sum(_is_alarm(result, heads) for result in normal)
+        alarms = sum(result.peak >= result.threshold for result in normal)
         bound = rate_upper_bound(alarms, hours)
         lines.append(
             f"Normal videos with an incident: {alarms} in {60 * hours:.0f} min; under {bound:.1f} an hour (95%)"

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -55,30 +56,30 @@ def train_head(job: Job, name: str, channels: int) -> list[Candidate]:
     for result in raw:
         times_s, scores = zip(*result.series, strict=True)
         calibrated = np.where(scores, expit(slope * _log_odds(scores) + intercept), 0.0)
-        results.append(Result(result.item, list(zip(times_s, calibrated.tolist(), strict=True))))
+        results.append(replace(result, series=list(zip(times_s, calibrated.tolist(), strict=True))))
     heads = [
         Head(scorer.logits, slope, intercept, *_thresholds([result for result in results if result.item.fold != fold]))
         for fold, scorer in enumerate(scorers)
     ]
+    results = [replace(result, head=heads[result.item.fold]) for result in results]
     still, video = _thresholds(results)
     calibration = {"slope": slope, "intercept": intercept, "still_threshold": still, "video_threshold": video}
     np.savez(job.out / f"{name}.npz", allow_pickle=False, **averaged(scorers), **calibration)
     series = {result.item.example: result.series for result in results if not result.item.is_still}
     out_of_fold.save(job, name, series, [head.video_threshold for head in heads])
-    _publish(job, name, report(name, results, heads, job.seed))
+    _publish(job, name, report(name, results, job.seed))
     judged = [result for result in results[: len(items)] if result.item.example.label in (name, NORMAL)]
     truth, groups = np.array([not one.is_normal for one in judged]), [one.item.example.group for one in judged]
     cases = Cases(truth, groups, f"files labelled '{name}'", f"files labelled '{NORMAL}'")
 
     def answers_of(weights: Path) -> Answers:
         _say(f"Scoring each file with {weights}")
-        same = [_head_in(weights)] * FOLDS
-        return answers_in(score(name, [one.item for one in judged], same, job.networks), same)
+        return answers_in(score(name, [one.item for one in judged], [_head_in(weights)] * FOLDS, job.networks))
 
     thresholds = {"still": still, "video": video}
     examples = [item.example for item in items]
     boxes = [label_path(item.example.path) for item in items if len(item.xyxy)]
-    return [Candidate(f"{name}.npz", cases, answers_in(judged, heads), answers_of, thresholds, [*examples, *boxes])]
+    return [Candidate(f"{name}.npz", cases, answers_in(judged), answers_of, thresholds, [*examples, *boxes])]
 
 
 def evaluate_head(job: Job, name: str) -> None:
@@ -86,7 +87,7 @@ def evaluate_head(job: Job, name: str) -> None:
     items = load_items(job, name)
     results = score(name, items + frames_as_stills(items), heads, job.networks)
     caution = "These figures flatter the weights if they were trained on these files.\n"
-    _publish(job, name, caution + report(name, results, heads, job.seed))
+    _publish(job, name, caution + report(name, results, job.seed))
 
 
 def _collect(job: Job, name: str, items: Sequence[Item], channels: int) -> list[Sample]:
