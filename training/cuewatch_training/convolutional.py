@@ -1,7 +1,7 @@
 """Builds, trains and saves the small convolutional networks of pose-fusion."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,23 +12,24 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models.efficientnet import MBConv, MBConvConfig
 from torchvision.ops import Conv2dNormActivation
 
-_DCNN_STRIDES = (2, 2, 1, 2, 1)
+# The channels after the stem, and after each block.
+_DCNN_WIDTHS, _DCNN_STRIDES, _DCNN_EXPANSION = (16, 24, 48, 48, 96, 96), (2, 2, 1, 2, 1), 2
 _BATCH = 64
 InputsOf = Callable[[np.ndarray], torch.Tensor]
 
 
-def dcnn(colours: int, widths: Sequence[int], expansion: int, classes: int) -> torch.nn.Module:
-    """A stem and five inverted residual blocks with squeeze and excitation. `widths` has the channels after each."""
+def dcnn(colours: int, classes: int) -> torch.nn.Module:
+    """A stem and five inverted residual blocks with squeeze and excitation."""
     blocks = [
-        MBConv(MBConvConfig(expansion, 3, stride, before, after, 1), 0.0, torch.nn.BatchNorm2d)
-        for (before, after), stride in zip(pairwise(widths), _DCNN_STRIDES, strict=True)
+        MBConv(MBConvConfig(_DCNN_EXPANSION, 3, stride, before, after, 1), 0.0, torch.nn.BatchNorm2d)
+        for (before, after), stride in zip(pairwise(_DCNN_WIDTHS), _DCNN_STRIDES, strict=True)
     ]
     return torch.nn.Sequential(
-        Conv2dNormActivation(colours, widths[0], stride=2, activation_layer=torch.nn.SiLU),
+        Conv2dNormActivation(colours, _DCNN_WIDTHS[0], stride=2, activation_layer=torch.nn.SiLU),
         *blocks,
-        Conv2dNormActivation(widths[-1], 2 * widths[-1], 1, activation_layer=torch.nn.SiLU),
+        Conv2dNormActivation(_DCNN_WIDTHS[-1], 2 * _DCNN_WIDTHS[-1], 1, activation_layer=torch.nn.SiLU),
         torch.nn.AdaptiveAvgPool2d(1),
-        torch.nn.Conv2d(2 * widths[-1], classes, 1),
+        torch.nn.Conv2d(2 * _DCNN_WIDTHS[-1], classes, 1),
         torch.nn.Flatten(),
     ).to(memory_format=torch.channels_last)
 

@@ -48,6 +48,10 @@ def auc(truth: np.ndarray, scores: np.ndarray) -> float:
     return float(roc_auc_score(truth, scores)) if 0 < truth.sum() < len(truth) else float("nan")
 
 
+def auc_interval(truth: np.ndarray, scores: np.ndarray, groups: Sequence[str], seed: int = 0) -> tuple[float, float]:
+    return group_interval(lambda rows: auc(truth[rows], scores[rows]), groups, seed)
+
+
 def mcnemar_p(first_right: np.ndarray, second_right: np.ndarray) -> float:
     """The exact test of whether two classifiers differ on the same files."""
     only_first, disagreements = int((first_right & ~second_right).sum()), int((first_right != second_right).sum())
@@ -87,7 +91,7 @@ def figures_of(
         positives=int(truth.sum()),
         negatives=int((~truth).sum()),
         auc=auc(truth, scores),
-        auc_interval=group_interval(lambda rows: auc(truth[rows], scores[rows]), groups, seed),
+        auc_interval=auc_interval(truth, scores, groups, seed),
         recall=float(alarms[truth].mean()),
         false_positive_rate=float(alarms[~truth].mean()),
         calibration_error=calibration_error(truth, scores),

@@ -6,7 +6,7 @@ import numpy as np
 
 from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.datasets.manifest import Example
-from cuewatch_training.metrics import auc, calibration_error, group_interval
+from cuewatch_training.metrics import auc, auc_interval, calibration_error
 
 
 def print_figures(
@@ -24,10 +24,9 @@ def print_figures(
 
     def line(title: str, rows: np.ndarray) -> None:
         if truth[rows].any() and not truth[rows].all():
-            chosen_truth, chosen_peaks = truth[rows], peaks[rows]
-            low, high = group_interval(lambda drawn: auc(chosen_truth[drawn], chosen_peaks[drawn]), list(groups[rows]))
-            counts = f"{chosen_truth.sum()} against {(~chosen_truth).sum()}"
-            print(f"  {title}: AUC {auc(chosen_truth, chosen_peaks):.3f} ({low:.3f} to {high:.3f}), {counts}")
+            low, high = auc_interval(truth[rows], peaks[rows], list(groups[rows]))
+            counts = f"{truth[rows].sum()} against {(~truth[rows]).sum()}"
+            print(f"  {title}: AUC {auc(truth[rows], peaks[rows]):.3f} ({low:.3f} to {high:.3f}), {counts}")
 
     print(f"{name}: calibration error {calibration_error(truth[labelled], peaks[labelled]):.3f}")
     line("all clips", labelled)

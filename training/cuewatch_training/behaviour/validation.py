@@ -17,7 +17,7 @@ from cuewatch_training.behaviour.tube_head import fit_tube_head
 from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.linear import fit_calibration
 from cuewatch_training.metrics import FOLDS, fold_of, threshold_at
-from cuewatch_training.out_of_fold import Series
+from cuewatch_training.out_of_fold import Series, peaks_of
 
 _NOTHING_LOGIT = -10.0
 # The share of normal clips that may reach the threshold of `violence`.
@@ -35,7 +35,7 @@ class Validated:
 
     @property
     def peaks(self) -> np.ndarray:
-        return np.array([max(score for _, score in steps) for steps in self.series])
+        return peaks_of(self.series)
 
 
 class _Folds:

@@ -12,7 +12,6 @@ from cuewatch_training.posture.examples import Persons
 from cuewatch_training.posture.trees import mirrored
 
 _SIDE = 112
-_WIDTHS = (16, 24, 48, 48, 96, 96)
 _ARMS, _LEGS, _TRUNK = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 _STROKES = (
     ([7, 3, 2, 1, 0, 4, 5, 6, 8, 10, 9], _TRUNK),
@@ -28,7 +27,7 @@ _RATE = 2e-3
 
 def drawing_logits(persons: Persons, seed: int, train_rows: np.ndarray, rows: np.ndarray) -> np.ndarray:
     torch.manual_seed(seed)
-    network, random = dcnn(3, _WIDTHS, expansion=2, classes=1), np.random.default_rng(seed)
+    network, random = dcnn(3, classes=1), np.random.default_rng(seed)
 
     def either_way(batch: np.ndarray) -> torch.Tensor:
         skeletons = persons.skeletons[batch]

@@ -7,8 +7,8 @@ import numpy as np
 from cuewatch_services.pose_fusion.posture import TrackSmoother
 from cuewatch_services.pose_fusion.posture_model import calibrated, mixed
 from cuewatch_training.linear import fit_calibration
-from cuewatch_training.metrics import auc, calibration_error, group_interval, mcnemar_p
-from cuewatch_training.out_of_fold import Series
+from cuewatch_training.metrics import auc, auc_interval, calibration_error, mcnemar_p
+from cuewatch_training.out_of_fold import Series, peaks_of
 from cuewatch_training.posture.examples import Persons
 
 _MIXING_STEPS = 101
@@ -70,12 +70,12 @@ def figures(persons: Persons, chances: np.ndarray, default: np.ndarray, seed: in
     rows = (persons.weights > 0) & persons.has_pose
     truth, scores, video_rows = persons.truth[rows], chances[rows], persons.video_rows[rows]
     groups = [persons.videos[row].example.group for row in video_rows]
-    low, high = group_interval(lambda draw: auc(truth[draw], scores[draw]), groups, seed)
+    low, high = auc_interval(truth, scores, groups, seed)
     right, default_right = (scores >= 0.5) == truth, (default[rows] >= 0.5) == truth
     # McNemar's test assumes independent cases, which bodies from one video are not.
     one_each = np.unique(video_rows, return_index=True)[1]
     judged = np.unique(persons.video_rows[persons.weights > 0])
-    peaks = np.array([max(score for _, score in series) for series in cue_series(persons, chances)])
+    peaks = peaks_of(cue_series(persons, chances))
     return {
         "person_auc": auc(truth, scores),
         "person_auc_low": low,

@@ -4,6 +4,7 @@
 """
 
 import importlib
+import json
 import pkgutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +36,9 @@ class Job:
         """Where the user's weights may be."""
         folders = (self.out, self.settings.models.weights_dir)
         return list(dict.fromkeys(folder.expanduser().resolve() for folder in folders if folder))
+
+    def write_report(self, name: str, figures: object) -> None:
+        (self.out / f"{name}.json").write_text(json.dumps(figures, indent=2), encoding="utf-8")
 
     def cached(self, kind: str, *depends_on: object) -> Path:
         """Where to keep a result that depends on these, and on the code, ingest and detector that made it."""

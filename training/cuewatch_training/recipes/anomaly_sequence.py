@@ -1,6 +1,7 @@
 """`cuewatch train anomaly-sequence`: the published ResNet-50 and BiGRU design, for `anomaly_model: sequence`."""
 
 import hashlib
+from pathlib import Path
 
 import numpy as np
 from rich.console import Console
@@ -68,7 +69,9 @@ def train(job: Job) -> list[Candidate]:
     print_figures("anomaly by sequence, on groups held out", examples, anomaly_truth, held_out, alarms)
     head = fit(None, 0)
     np.savez(job.out / WEIGHTS_FILE, **{name: tensor.numpy() for name, tensor in head.state_dict().items()})
+
+    def answers_of(weights: Path) -> Answers:
+        return Answers(peaks_by(_load(weights)))
+
     cases = Cases(truth, [example.group for example in examples], "videos of crimes", "normal videos")
-    return [
-        Candidate(WEIGHTS_FILE, cases, Answers(held_out), lambda path: Answers(peaks_by(_load(path))), {}, examples)
-    ]
+    return [Candidate(WEIGHTS_FILE, cases, Answers(held_out), answers_of, {}, examples)]

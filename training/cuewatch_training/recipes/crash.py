@@ -15,7 +15,7 @@ from cuewatch_training.comparison import Answers, Candidate, Cases
 from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.datasets.manifest import load_examples
 from cuewatch_training.linear import fit_calibration
-from cuewatch_training.metrics import FOLDS, auc, fold_of, group_interval
+from cuewatch_training.metrics import FOLDS, auc, auc_interval
 from cuewatch_training.recipes import Job
 from cuewatch_training.scene import crash_fit
 from cuewatch_training.scene.crash_clips import CrashClip, read_clip
@@ -23,7 +23,7 @@ from cuewatch_training.scene.crash_clips import CrashClip, read_clip
 
 def train(job: Job) -> list[Candidate]:
     clips = _clips(job)
-    logits = crash_fit.held_out_logits(clips, job.seed)
+    logits = crash_fit.held_out_logits(clips)
     peaks, truth = crash_fit.peaks_of(logits), np.array([clip.is_crash for clip in clips])
     looked_at = np.array([bool(clip.steps) for clip in clips])
     slope, offset = fit_calibration(peaks[looked_at], truth[looked_at])
@@ -34,12 +34,11 @@ def train(job: Job) -> list[Candidate]:
         clip.example: [(time_s, model.chance(steps[time_s]) if time_s in steps else 0) for time_s in clip.times_s]
         for clip, steps in zip(clips, logits, strict=True)
     }
-    thresholds = [model.chance(level) for level in _fold_levels(clips, peaks, job.seed)]
+    thresholds = [model.chance(level) for level in _fold_levels(clips, peaks)]
     out_of_fold.save(job, "crash", series, thresholds)
     print(f"On groups held out: {json.dumps(_figures(clips, peaks, job.seed))}")
     groups = [clip.example.group for clip in clips]
-    folds = [fold_of(group, job.seed) for group in groups]
-    held_out = Answers(out_of_fold.peaks_of(series.values()), np.array(thresholds)[folds])
+    held_out = Answers(out_of_fold.peaks_of(series.values()), np.array([thresholds[clip.fold] for clip in clips]))
     cases = Cases(truth, groups, "videos labelled 'crash'", "other videos")
     examples = [clip.example for clip in clips]
     return [Candidate(WEIGHTS_FILE, cases, held_out, partial(_answers, clips), {"crash": model.threshold}, examples)]
@@ -53,9 +52,9 @@ def _answers(clips: list[CrashClip], weights: Path) -> Answers:
 
 def evaluate(job: Job) -> None:
     clips = _clips(job)
-    figures = _figures(clips, crash_fit.peaks_of(crash_fit.held_out_logits(clips, job.seed)), job.seed)
+    figures = _figures(clips, crash_fit.peaks_of(crash_fit.held_out_logits(clips)), job.seed)
     print(f"default: {json.dumps(figures)}")
-    (job.out / "crash.json").write_text(json.dumps({"default": figures}, indent=2), encoding="utf-8")
+    job.write_report("crash", {"default": figures})
 
 
 def _clips(job: Job) -> list[CrashClip]:
@@ -64,24 +63,23 @@ def _clips(job: Job) -> list[CrashClip]:
         raise InputError(f"{job.data}: no video is labelled 'crash'")
     clips = [read_clip(example, job) for example in examples]
     for is_crash, kind in ((True, "crashes"), (False, "ordinary traffic")):
-        if len({fold_of(one.example.group, job.seed) for one in clips if one.steps and one.is_crash == is_crash}) < 2:
+        if len({one.fold for one in clips if one.steps and one.is_crash == is_crash}) < 2:
             raise InputError(f"{job.data}: it needs {kind}, with vehicles that move, from more cameras (groups)")
     return clips
 
 
-def _fold_levels(clips: list[CrashClip], peaks: np.ndarray, seed: int) -> np.ndarray:
-    folds = np.array([fold_of(clip.example.group, seed) for clip in clips])
-    ordinary = np.array([not clip.is_crash for clip in clips])
-    return np.array([crash_fit.alarm_level(peaks[ordinary & (folds != fold)]) for fold in range(FOLDS)])
+def _fold_levels(clips: list[CrashClip], peaks: np.ndarray) -> np.ndarray:
+    others = ([not clip.is_crash and clip.fold != fold for clip in clips] for fold in range(FOLDS))
+    return np.array([crash_fit.alarm_level(peaks[rows]) for rows in others])
 
 
 def _figures(clips: list[CrashClip], peaks: np.ndarray, seed: int) -> dict[str, object]:
     """AUC is within the sources that have crashes, since telling a road from a shop is no skill."""
     truth, groups = np.array([clip.is_crash for clip in clips]), np.array([clip.example.group for clip in clips])
-    alarms = peaks >= _fold_levels(clips, peaks, seed)[[fold_of(group, seed) for group in groups]]
+    alarms = peaks >= _fold_levels(clips, peaks)[[clip.fold for clip in clips]]
     sources = np.array([clip.example.source for clip in clips])
     alike = np.flatnonzero(np.isin(sources, sources[truth]))
-    interval = group_interval(lambda rows: auc(truth[alike[rows]], peaks[alike[rows]]), groups[alike].tolist(), seed)
+    interval = auc_interval(truth[alike], peaks[alike], groups[alike].tolist(), seed)
     return {
         "auc": round(auc(truth[alike], peaks[alike]), 3),
         "auc_interval": [round(end, 3) for end in interval],

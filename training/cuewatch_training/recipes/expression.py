@@ -1,6 +1,5 @@
 """Seven facial expressions, from FER2013. `eval` measures the weights in use."""
 
-import json
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -30,7 +29,7 @@ from cuewatch_training.recipes import Job
 
 _PRETRAINED = NetworkSpec("timm_features", "timm/resnet18.tv_in1k", "bbd144b3e5565108aad885f145491d11bc6ce807")
 _EPOCHS, _RATE = 13, 1e-3
-_DCNN_WIDTHS, _DCNN_EPOCHS, _DCNN_RATE = (16, 24, 48, 48, 96, 96), 10, 5e-3
+_DCNN_EPOCHS, _DCNN_RATE = 10, 5e-3
 
 
 def train(job: Job) -> list[Candidate]:
@@ -41,7 +40,7 @@ def train(job: Job) -> list[Candidate]:
     np.savez(job.out / WEIGHTS_FILE, allow_pickle=False, **layer_arrays(network))
     _measure(_chances_by(job.out / WEIGHTS_FILE), faces)
     print("For comparison, DCNN-I:")
-    network = dcnn(1, _DCNN_WIDTHS, expansion=2, classes=len(EXPRESSIONS))
+    network = dcnn(1, classes=len(EXPRESSIONS))
     _fit(network, faces, job.seed, FACE_SIDE, epochs=_DCNN_EPOCHS, rate=_DCNN_RATE, bf16=False)
     _measure(lambda greys: softmax(run(network, standardised(greys)[:, None])[0], axis=1), faces)
     rows = np.concatenate([faces.rows(split) for split in (PUBLIC_TEST, PRIVATE_TEST)])
@@ -58,7 +57,7 @@ def train(job: Job) -> list[Candidate]:
 
 def evaluate(job: Job) -> None:
     figures = _measure(_chances_by(job.networks.weights(WEIGHTS_FILE)), load_faces(job.data))
-    (job.out / "expression.json").write_text(json.dumps(figures, indent=2), encoding="utf-8")
+    job.write_report("expression", figures)
 
 
 def _fit(network: torch.nn.Module, faces: Faces, seed: int, side: int, *, epochs: int, rate: float, bf16: bool) -> None:

@@ -1,6 +1,5 @@
 """The `fall` cue's calibration and threshold. What counts as a fall is measured, not learned."""
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -54,7 +53,7 @@ def train(job: Job) -> list[Candidate]:
 
 def evaluate(job: Job) -> None:
     videos = _watch_all(job)
-    (job.out / "fall.json").write_text(json.dumps(_show(videos, _fold_heads(videos), job), indent=2), encoding="utf-8")
+    job.write_report("fall", _show(videos, _fold_heads(videos), job))
 
 
 def _watch_all(job: Job) -> list[_Video]:

@@ -1,6 +1,5 @@
 """`cuewatch train fusion`: FAD, put in use only if it ranks held-out clips at least as well as the noisy-OR."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -48,7 +47,7 @@ def train(job: Job) -> list[Candidate]:
     save_weights(final, network.arrays() | _margins(timelines), in_use=chosen == _FAD)
     save_folds(job, final, fold_networks)
     report = {"scores": footage.provenance(), "models": figures, "in_use": chosen, "disturbed": disturbed}
-    (job.out / "fusion.json").write_text(json.dumps(report, indent=2), encoding="utf-8")
+    job.write_report("fusion", report)
     print(*_lines(report), sep="\n")
     truth, groups = np.array([one.is_dangerous for one in timelines]), [one.clip.example.group for one in timelines]
     cases = Cases(truth, groups, "videos of dangers", "normal videos")

@@ -1,6 +1,5 @@
 """The two branches of the `posture` cue and their mixture. `eval` also trains DCNN-II, for comparison."""
 
-import json
 from functools import partial
 from pathlib import Path
 
@@ -66,7 +65,7 @@ def evaluate(job: Job) -> None:
     chances = dict(zip(_BRANCHES, held_out_chances(persons, by_appearance, by_trees), strict=True))
     by_dcnn = held_out_logits(persons, persons.has_pose, partial(drawing_logits, persons, job.seed))
     _, chances["DCNN-II"], chances["EfficientNet-B0 + DCNN-II"] = held_out_chances(persons, by_appearance, by_dcnn)
-    (job.out / "posture.json").write_text(json.dumps(_show(persons, chances, job.seed), indent=2), encoding="utf-8")
+    job.write_report("posture", _show(persons, chances, job.seed))
 
 
 def _held_out(persons: Persons, appearance: Appearance, seed: int) -> tuple[np.ndarray, np.ndarray]:

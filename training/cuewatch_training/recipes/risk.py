@@ -1,6 +1,5 @@
 """`cuewatch eval risk`: how the whole product does on labelled clips, with every cue on."""
 
-import json
 from collections.abc import Iterator
 from statistics import median
 from typing import Any
@@ -30,7 +29,7 @@ def evaluate(job: Job) -> None:
         "calibration": figures.calibration(outcomes),
         "delays_s": delays,
     }
-    (job.out / "risk.json").write_text(json.dumps(report, indent=2), encoding="utf-8")
+    job.write_report("risk", report)
     plots.draw(outcomes, delays, job.out / "risk.png")
     print(*_lines(report), f"\nWrote {job.out / 'risk.json'} and {job.out / 'risk.png'}", sep="\n")
 

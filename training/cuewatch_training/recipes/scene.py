@@ -1,6 +1,5 @@
 """The object graph behind `congestion`, the refined vehicle class and attention. `eval` runs the ablation."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -56,7 +55,7 @@ def evaluate(job: Job) -> None:
             raise InputError(f"{job.data}: {_ONE_FOLD}")
         table[variant] = study.figures(readings)
     _show(table)
-    (job.out / "scene.json").write_text(json.dumps(table, indent=2), encoding="utf-8")
+    job.write_report("scene", table)
 
 
 def _show(table: dict[str, dict[str, float]]) -> None:

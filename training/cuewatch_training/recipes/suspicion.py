@@ -1,6 +1,5 @@
 """`cuewatch train suspicion`: the modulator, put in use only if it clearly beats fixed coefficients."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -59,7 +58,7 @@ def train(job: Job) -> list[Candidate]:
     modulator = fit([(one.trace, one.target) for one in active], similarity, job.seed)
     save_weights(job.out / SUSPICION_FILE, modulator.arrays(), in_use=in_use)
     report = {"fixed": fixed, "modulated": modulated, "loss_gain_interval": gain, "in_use": in_use}
-    (job.out / "suspicion.json").write_text(json.dumps(report, indent=2), encoding="utf-8")
+    job.write_report("suspicion", report)
     print(footage.provenance())
     for is_normal, title in ((True, "normal"), (False, "other")):
         part = [one.trace.action_names for one in samples if (one.clip.example.label == NORMAL) == is_normal]

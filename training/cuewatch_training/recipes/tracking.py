@@ -1,6 +1,5 @@
 """`cuewatch eval tracking`: a scan's `tracks.txt` against MOTChallenge ground truth, scored by py-motmetrics."""
 
-import json
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -26,7 +25,7 @@ def evaluate(job: Job) -> None:
         Scanner(job.settings, job.networks).scan(str(video), folder=job.out / video.stem)
         figures = report[video.stem] = score_tracks(video.with_suffix(".txt"), job.out / video.stem / "tracks.txt")
         print(f"{video.stem}: " + ", ".join(f"{name} {value:.3f}" for name, value in figures.items()))
-    (job.out / "tracking.json").write_text(json.dumps(report, indent=2), encoding="utf-8")
+    job.write_report("tracking", report)
 
 
 def score_tracks(truth_file: Path, tracks_file: Path) -> dict[str, float]:

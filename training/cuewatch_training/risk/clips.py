@@ -2,7 +2,6 @@
 
 import io
 from bisect import bisect_right
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,12 +54,12 @@ class Footage:
         return f"Out-of-fold cues: {held_out}. Cues from the weights in use: {computed}."
 
 
-def load_footage(job: Job, only: Collection[str] = cue_names()) -> Footage:
+def load_footage(job: Job) -> Footage:
     examples, rules = load_examples(job.data, "video"), job.settings.defaults.without_hours()
     if not examples:
         raise InputError(f"{job.data}: it lists no video")
     saved = out_of_fold.load_all(job, examples)
-    wanted = [name for name in only if rules.cue(name).enabled]
+    wanted = [name for name in cue_names() if rules.cue(name).enabled]
     held_out = {name: saved[name] for name in wanted if name in saved}
     kinds = readers_of(*REPORTING_SERVICES)
     readable = {name for kind in kinds if kind.applies(rules) for name in kind.cue_names}
@@ -73,7 +72,7 @@ def load_footage(job: Job, only: Collection[str] = cue_names()) -> Footage:
         for name, scores in held_out.items():
             _add_cue(clip, name, scores.series[example], scores.thresholds[clip.fold])
         clips.append(clip)
-    return Footage(clips, rules, list(held_out), list(computed))
+    return Footage(clips, rules, list(held_out), computed)
 
 
 def _reports(path: Path, rules: Rules, computed: list[str], job: Job) -> list[CueReport]:

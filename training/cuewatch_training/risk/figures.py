@@ -10,7 +10,7 @@ import numpy as np
 from cuewatch_core.cues import MEDIUM_RISK
 from cuewatch_training.datasets.labels import NORMAL
 from cuewatch_training.datasets.manifest import Example
-from cuewatch_training.metrics import auc, calibration_error, group_interval, rate_upper_bound
+from cuewatch_training.metrics import auc, auc_interval, calibration_error, group_interval, rate_upper_bound
 from cuewatch_training.risk.clips import DANGER_LABELS
 from cuewatch_training.risk.onsets import Onsets
 from cuewatch_training.risk.playback import Playback
@@ -29,8 +29,7 @@ class ClipOutcome:
 def auc_with_interval(truth: np.ndarray, scores: np.ndarray, groups: Sequence[str]) -> dict[str, Any]:
     if truth.all() or not truth.any():
         return {"auc": None, "interval": None}
-    interval = group_interval(lambda rows: auc(truth[rows], scores[rows]), groups)
-    return {"auc": auc(truth, scores), "interval": interval}
+    return {"auc": auc(truth, scores), "interval": auc_interval(truth, scores, groups)}
 
 
 def against_normal(outcomes: Sequence[ClipOutcome], labels: Sequence[str]) -> tuple[list[ClipOutcome], np.ndarray]:

@@ -7,6 +7,7 @@ import numpy as np
 from cuewatch_services.scene.crash import described, look_features, place_of
 from cuewatch_services.scene.proposals import ProposalFinder
 from cuewatch_training.datasets.manifest import Example
+from cuewatch_training.metrics import fold_of
 from cuewatch_training.recipes import Job
 from cuewatch_training.replay import regions_of
 
@@ -23,6 +24,7 @@ class DescribedProposals:
 @dataclass(frozen=True)
 class CrashClip:
     example: Example
+    fold: int
     times_s: list[float]
     """Of every step."""
     steps: list[DescribedProposals]
@@ -34,7 +36,7 @@ class CrashClip:
 
 
 def read_clip(example: Example, job: Job) -> CrashClip:
-    finder, clip = ProposalFinder(), CrashClip(example, [], [])
+    finder, clip = ProposalFinder(), CrashClip(example, fold_of(example.group, job.seed), [], [])
     for regions in regions_of(example.path, job):
         if regions.frame.closes_step:
             clip.times_s.append(regions.frame.time_s)

@@ -8,7 +8,7 @@ import numpy as np
 from cuewatch_core.linear import LinearHead
 from cuewatch_services.scene.crash_model import NO_LOGIT, CrashModel, ProposalSmoother
 from cuewatch_training.linear import fit_head
-from cuewatch_training.metrics import FOLDS, fold_of, threshold_at
+from cuewatch_training.metrics import FOLDS, threshold_at
 from cuewatch_training.scene.crash_clips import CrashClip
 
 Logits = dict[float, float]
@@ -49,10 +49,9 @@ def fit_model(clips: Sequence[CrashClip]) -> CrashModel:
     return CrashModel(_fit_head(clips, "paths"), _fit_head(clips, "looks"))
 
 
-def held_out_logits(clips: Sequence[CrashClip], seed: int) -> list[Logits]:
-    folds = [fold_of(clip.example.group, seed) for clip in clips]
-    models = [fit_model([one for one, own in zip(clips, folds, strict=True) if own != fold]) for fold in range(FOLDS)]
-    return [logits_in(clip, models[fold]) for clip, fold in zip(clips, folds, strict=True)]
+def held_out_logits(clips: Sequence[CrashClip]) -> list[Logits]:
+    models = [fit_model([clip for clip in clips if clip.fold != fold]) for fold in range(FOLDS)]
+    return [logits_in(clip, models[clip.fold]) for clip in clips]
 
 
 def logits_in(clip: CrashClip, model: CrashModel) -> Logits:

@@ -11,7 +11,7 @@ from cuewatch_core.errors import InputError
 from cuewatch_core.objects import VEHICLES
 from cuewatch_services.scene.graph import STATES, Reading
 from cuewatch_training.datasets.manifest import load_examples
-from cuewatch_training.metrics import FOLDS, auc, fold_of, group_interval
+from cuewatch_training.metrics import FOLDS, auc, auc_interval, fold_of
 from cuewatch_training.out_of_fold import Series
 from cuewatch_training.recipes import Job
 from cuewatch_training.scene.boxed import load_boxed
@@ -70,7 +70,7 @@ class Study:
                 [np.mean([state_of(readings[one], "crash") for one in clip.samples] or 0) for clip in clips]
             )
             groups = [clip.example.group for clip in clips]
-            low, high = group_interval(lambda rows: auc(truth[rows], scores[rows]), groups, self.seed)
+            low, high = auc_interval(truth, scores, groups, self.seed)
             figures |= {"crash_auc": auc(truth, scores), "crash_auc_low": low, "crash_auc_high": high}
         return figures
 
