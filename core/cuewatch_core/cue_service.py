@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from cuewatch_core.cue_kinds import cue_kinds
 from cuewatch_core.messages import Frame, Message, Regions
 from cuewatch_core.networks.store import ModelStore, Networks, NetworkSpec, TrainedNetwork
 from cuewatch_core.objects import Objects
@@ -89,12 +90,19 @@ class CueService:
                 camera_id=frame.camera_id,
                 service=self.name,
                 time_s=frame.time_s,
-                cues=cues,
+                cues=map(_public, cues),
                 faults=sorted(faults),
                 status=frame.status,
                 last=frame.last,
                 aspect_ratio=width / height if height else 0.0,
             )
+
+
+def _public(cue: Cue) -> Cue:
+    """Without what must not leave the service, such as which person has which expression."""
+    if not ((kind := cue_kinds().get(cue.name)) and kind.is_personal):
+        return cue
+    return Cue(name=cue.name, state=cue.state, score=cue.score, threshold=cue.threshold)
 
 
 def networks_of(kinds: Sequence[ReaderKind], settings: Settings, *extra_rules: Rules) -> set[NetworkSpec]:
