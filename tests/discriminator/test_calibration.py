@@ -69,6 +69,11 @@ def test_it_lowers_only_the_cue_at_fault_and_no_further_than_needed(networks):
     assert propose(past, DAILY, Recall(networks)) == {"violence": 0.41}
 
 
+def test_a_limit_does_not_turn_on_a_cue_that_is_off_by_default():
+    assert not limited(Rules(), {"expression": 0.2}).cue("expression").enabled
+    assert limited(Rules(cues={"expression": "on"}), {"expression": 0.2}).cue("expression").sensitivity == 0.2
+
+
 def test_recall_is_told_only_for_the_weights_that_it_was_measured_with(tmp_path):
     own = ModelStore(ModelSettings(weights_dir=tmp_path))
     replace(load_head(SHIPPED_WEIGHTS / "fall.npz"), threshold=0.9).save(tmp_path / "fall.npz")

@@ -59,8 +59,9 @@ def limited(rules: Rules, limits: Mapping[str, float]) -> Rules:
 
 
 def lowered(rules: Rules, limits: Mapping[str, float]) -> dict[str, float]:
-    """The limits that lie below the present sensitivities."""
-    return {name: limit for name, limit in limits.items() if limit < rules.cue(name).sensitivity}
+    """The limits that lie below the present sensitivities. Naming a cue that is off by default would turn it on."""
+    named_or_on = {name: limit for name, limit in limits.items() if name in rules.cues or rules.cue(name).enabled}
+    return {name: limit for name, limit in named_or_on.items() if limit < rules.cue(name).sensitivity}
 
 
 @dataclass(frozen=True)
