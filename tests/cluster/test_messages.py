@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from cuewatch_cluster.batching import StepBatcher
 from cuewatch_core.cluster import wire
 from cuewatch_core.cluster.topics import CAMERAS, CUES, TOPICS
-from cuewatch_core.cues import nothing, scored, sighting
+from cuewatch_core.cues import nothing, scored
 from cuewatch_core.messages import Frame, Regions
 from cuewatch_core.objects import Objects
 from cuewatch_core.v1 import internal_pb2
@@ -52,13 +52,6 @@ def test_valid_protobuf_can_still_be_refused(topic, message):
 def test_noise_is_undecodable_and_nothing_worse(topic, noise):
     with pytest.raises(wire.Undecodable):
         wire.parse(topic, "yard", noise)
-
-
-def test_who_has_which_expression_stays_in_its_service():
-    seen = [sighting("angry", 0.9, (0, 0, 1, 1), track_id=3)]
-    report = CueReport(cues=[scored("expression", 0.9, sightings=seen), scored("weapon", 0.9, sightings=seen)])
-    wire.make_public(report)
-    assert [(cue.score, len(cue.sightings)) for cue in report.cues] == [(0.9, 0), (0.9, 1)]
 
 
 def test_frames_leave_in_order_when_their_step_closes_or_their_camera_stalls():

@@ -9,7 +9,6 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from cuewatch_core.cluster.topics import Topic
-from cuewatch_core.cue_kinds import cue_kinds
 from cuewatch_core.errors import CuewatchError
 from cuewatch_core.messages import Frame, Regions
 from cuewatch_core.objects import Objects
@@ -103,11 +102,3 @@ def unpack_regions(packed: internal_pb2.Frame) -> Regions:
         np.array([row.track_id for row in tracks], int),
     )
     return Regions(unpack_frame(packed), objects, packed.detected)
-
-
-def make_public(report: CueReport) -> None:
-    """Remove what must not leave the service, such as which person has which expression."""
-    for cue in report.cues:
-        if cue_kinds()[cue.name].is_personal:
-            cue.ClearField("sightings")
-            cue.ClearField("detail")
