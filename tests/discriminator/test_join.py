@@ -69,6 +69,22 @@ def test_a_silent_service_is_awaited_until_the_deadline_and_then_missing():
     assert not any(step.lacks("fire") for step in steps)
 
 
+def test_pictures_further_apart_than_the_deadline_give_whole_steps():
+    times_s = [0, 5, 10, 10.5, 30]
+    steps = joined(report(time_s, danger(CUE_OF[one], 0.1), service=one) for time_s in times_s for one in SERVICES)
+    assert [step.time_s for step in steps] == times_s
+    assert all(not step.faults and not any(map(step.lacks, CUE_OF.values())) for step in steps)
+
+
+def test_a_silent_service_holds_up_only_one_step_of_a_slow_camera():
+    join, steps = Join(), []
+    for time_s in (0, 5, 10, 15):
+        for service in SERVICES if time_s == 0 else ("detector",):
+            steps += join.add(report(time_s, danger(CUE_OF[service], 0.1), service=service), SERVICES)
+        assert steps[-1].time_s == (0 if time_s == 5 else time_s)
+    assert [step.faults for step in steps] == [set(), {"failing"}, {"failing"}, {"failing"}]
+
+
 def test_an_ending_that_repeats_the_last_time_is_one_whole_step():
     reports = [report(0, service=service, last=last) for service in SERVICES for last in (False, True)]
     assert [(step.last, step.status) for step in joined(reports)] == [

@@ -65,7 +65,9 @@ class Join:
             yield from self.drain(services)
         newest = max(self.progress.values())
         progress = [self.progress.get(service, (self.first_s - 1e-6, False)) for service in services]
-        awaited = [position for position in progress if newest[0] - position[0] <= DEADLINE_S]
+        # Pictures can be further apart than the deadline. A service that lacks only the newest step is not behind.
+        previous = max([self.done, *(step for step in map(_position, self.pending) if step < newest)])
+        awaited = [position for position in progress if position >= previous or newest[0] - position[0] <= DEADLINE_S]
         yield from self._steps_until(min(awaited, default=newest), services)
 
     def drain(self, services: Sequence[str]) -> Iterator[Step]:
