@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -21,8 +21,10 @@ from cuewatch_services.ingest.evidence import EvidenceService
 from cuewatch_services.ingest.media_file import MediaFile, open_media_file
 from cuewatch_services.ingest.packet_buffer import PacketBuffer
 from cuewatch_services.pipeline.findings import Findings
+from cuewatch_services.pipeline.inputs import TRACKS_FILE
 from cuewatch_services.pipeline.live import LivePipeline
-from cuewatch_services.pipeline.outputs import open_output
+from cuewatch_services.pipeline.mot import MotWriter
+from cuewatch_services.pipeline.outputs import write_report
 from cuewatch_services.pipeline.replay import CAMERA_ID, replay
 from cuewatch_services.pipeline.wiring import SERVICE_NAMES, build_service
 
@@ -50,14 +52,16 @@ class Scanner:
     ) -> ScanResult:
         """Reads to the end of the input, `duration_s` or `stop`. The report, clips and tracks go into `folder`."""
         run = _Run(self._settings, self._networks, duration_s, progress, stop or threading.Event())
-        with open_output(folder) if folder else nullcontext() as output:
-            if output is not None:
-                run.listeners.append(output.hear)
+        with ExitStack() as files:
+            if folder:
+                folder.mkdir(parents=True, exist_ok=True)
+                tracks = files.enter_context((folder / TRACKS_FILE).open("w", encoding="ascii"))
+                run.listeners.append(MotWriter(tracks).hear)
             read = run.read_stream if is_live(source) else run.read_file
             read(source, folder)
-            result = run.findings.result(redacted(source), run.warnings)
-            if output is not None:
-                output.write_report(result, run.findings)
+        result = run.findings.result(redacted(source), run.warnings)
+        if folder:
+            write_report(folder, result, run.findings)
         return result
 
 
