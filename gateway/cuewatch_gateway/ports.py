@@ -25,14 +25,10 @@ class CameraControl(Protocol):
 
 
 class Probe(Protocol):
-    @property
-    def width(self) -> int: ...
-    @property
-    def height(self) -> int: ...
-    @property
-    def codec(self) -> str: ...
-    @property
-    def jpeg(self) -> bytes: ...
+    width: int
+    height: int
+    codec: str
+    jpeg: bytes
 
 
 class Analyst(Protocol):

@@ -2,8 +2,9 @@ import re
 import time
 
 import pytest
+from sqlalchemy import select
 
-from cuewatch_gateway.store.snoozes import is_snoozed
+from cuewatch_gateway.store.snoozes import snoozed
 from tests.gateway.harness import KEY, camera, evidence, incident, running
 
 
@@ -119,14 +120,14 @@ def test_the_first_key_is_made_once_and_a_replaced_one_stops_working(plain):
 def test_a_snooze_covers_only_what_it_names_while_it_lasts(served):
     snooze = served.client.post("/v1/snoozes", json={"camera_id": "yard", "kind": "fall", "minutes": 5}).json()
 
-    def snoozed(camera_id="yard", kind="fall", after_s=0):
+    def covers(camera_id="yard", kind="fall", after_s=0):
         with served.gateway.database.read() as session:
-            return is_snoozed(session, site="default", camera_id=camera_id, kind=kind, now_s=time.time() + after_s)
+            return session.scalar(select(snoozed("default", camera_id, kind, time.time() + after_s)))
 
-    assert [snoozed(), snoozed("gate"), snoozed(kind="fire"), snoozed(after_s=301)] == [True, False, False, False]
+    assert [covers(), covers("gate"), covers(kind="fire"), covers(after_s=301)] == [True, False, False, False]
     assert served.client.get("/v1/snoozes").json()["items"] == [snooze]
     served.client.delete(f"/v1/snoozes/{snooze['id']}")
-    assert not snoozed()
+    assert not covers()
 
 
 def test_limits_on_rate_and_size(tmp_path):

@@ -14,7 +14,7 @@ from cuewatch_core.settings import Settings
 from cuewatch_gateway.alerts.routing import Place, routes_for
 from cuewatch_gateway.alerts.wording import incident_alert, incident_title
 from cuewatch_gateway.store.incidents import incident_view
-from cuewatch_gateway.store.snoozes import is_snoozed, snoozed
+from cuewatch_gateway.store.snoozes import snoozed
 from cuewatch_gateway.store.tables import CameraRow, IncidentRow, OutboxRow, SiteRow
 
 _BATCH = 200
@@ -57,7 +57,7 @@ def _missing(session: Session, settings: Settings, which: ColumnElement[bool], n
 
 
 def _is_snoozed(session: Session, incident: IncidentRow, kind: str, now_s: float) -> bool:
-    return is_snoozed(session, site=incident.site, camera_id=incident.camera_id, kind=kind, now_s=now_s)
+    return bool(session.scalar(select(snoozed(incident.site, incident.camera_id, kind, now_s))))
 
 
 def queue(session: Session, settings: Settings, incident: IncidentRow, now_s: float) -> None:

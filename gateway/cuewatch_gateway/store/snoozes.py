@@ -1,7 +1,6 @@
 """Snoozes silence alerts and the console's sound. Incidents are recorded all the same."""
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, exists, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, SQLColumnExpression, exists, func
 
 from cuewatch_gateway.store.tables import SnoozeRow
 
@@ -12,7 +11,3 @@ def snoozed(site: _Value, camera_id: _Value, kind: _Value, now_s: float) -> Colu
     """Takes values, or the columns of the query that it filters."""
     wanted = ((SnoozeRow.site, site), (SnoozeRow.camera_id, camera_id), (SnoozeRow.kind, kind))
     return exists().where(SnoozeRow.until_s > now_s, *(func.coalesce(ours, value) == value for ours, value in wanted))
-
-
-def is_snoozed(session: Session, *, site: str, camera_id: str, kind: str, now_s: float) -> bool:
-    return bool(session.scalar(select(snoozed(site, camera_id, kind, now_s))))

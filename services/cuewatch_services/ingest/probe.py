@@ -12,7 +12,7 @@ from cuewatch_services.ingest.video import UnreadableError
 _SNAPSHOT_SIDE = 1280
 
 
-@dataclass(frozen=True)
+@dataclass
 class Probe:
     width: int
     height: int

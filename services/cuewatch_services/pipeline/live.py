@@ -23,7 +23,7 @@ from cuewatch_services.ingest.probe import snapshot
 from cuewatch_services.pipeline.backlog import Backlog
 from cuewatch_services.pipeline.wiring import (
     SERVICE_NAMES,
-    analysis_services,
+    build_service,
     camera_config,
     load_weights,
     required_networks,
@@ -74,7 +74,8 @@ class LivePipeline:
         self._settings = settings
         self._networks = _LoadedNetworks(networks)
         # A wrong model must stop the start, and not each camera later.
-        analysis_services(settings, networks)
+        for name in SERVICE_NAMES:
+            build_service(name, settings, networks)
         every_rules = map(settings.rules_for, settings.cameras)
         for rules in {rules.model_dump_json(): rules for rules in every_rules}.values():
             load_weights(networks, rules)

@@ -37,10 +37,6 @@ def build_service(name: str, settings: Settings, networks: Networks) -> Service:
     return DiscriminatorService(REPORTING_SERVICES, networks)
 
 
-def analysis_services(settings: Settings, networks: Networks) -> list[Service]:
-    return [build_service(name, settings, networks) for name in SERVICE_NAMES]
-
-
 def supervised_service(name: str, settings: Settings, networks: Networks) -> Service:
     """For live cameras: what fails is restarted."""
     if name in REPORTING_SERVICES:
