@@ -146,6 +146,5 @@ class PerceptionRole:
                     _FAILED.inc()
                 camera.warm_up.qualify(message)
                 camera.failing &= camera.warm_up.is_cold
-                wire.make_public(message)
                 outputs.append((CUES, message.SerializeToString()))
         return outputs
