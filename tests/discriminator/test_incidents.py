@@ -203,3 +203,9 @@ def test_suspicion_at_alert_does_not_hold_an_incident_open(networks):
     camera = Camera(networks).play(60, pacing, LOW).play(1, pacing, HIGH).play(5.5, pacing, LOW)
     assert camera.risks[-1].risk >= MEDIUM_RISK
     assert [(one.state, one.kind, one.end_s) for one in camera.incidents] == [(INCIDENT_STATE_CLOSED, "fire", 60.5)]
+
+
+def test_calm_is_unknown_while_a_service_warms_up(networks):
+    camera = Camera(networks).play(1, LOW, missing("fall"), status=CAMERA_STATUS_DEGRADED)
+    assert not camera.risks[-1].HasField("risk")
+    assert camera.play(0.5, HIGH, missing("fall"), status=CAMERA_STATUS_DEGRADED).incidents

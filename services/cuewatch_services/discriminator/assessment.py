@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import cached_property
 
 from cuewatch_core.cues import MEDIUM_RISK
-from cuewatch_core.faults import hide_danger
 from cuewatch_core.settings import Rules
 from cuewatch_services.discriminator.band import Fusion, risk_of
 from cuewatch_services.discriminator.dangers import Danger, readings_of
@@ -29,7 +28,7 @@ class Assessment:
     @property
     def risk(self) -> float | None:
         """None if the camera cannot see, or seems calm while a fault could hide a danger."""
-        is_known = self.step.can_see and (self.fused >= MEDIUM_RISK or not hide_danger(self.step.faults))
+        is_known = self.step.can_see and (self.fused >= MEDIUM_RISK or not self.step.may_hide_danger)
         return self.fused if is_known else None
 
     @cached_property

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from cuewatch_core.cues import strongest_of
-from cuewatch_core.faults import FAILING
+from cuewatch_core.faults import FAILING, hide_danger
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_DEGRADED, CAMERA_STATUS_ONLINE, CameraStatus
 from cuewatch_core.v1.cues_pb2 import CUE_STATE_MISSING, Cue, CueReport
 from cuewatch_services.discriminator.stored import StoredCue, StoredReport
@@ -31,6 +31,11 @@ class Step:
     @property
     def can_see(self) -> bool:
         return self.status in (CAMERA_STATUS_ONLINE, CAMERA_STATUS_DEGRADED)
+
+    @property
+    def may_hide_danger(self) -> bool:
+        """A step that is degraded with no fault comes from a service that is still warming up."""
+        return hide_danger(self.faults) if self.faults else self.status == CAMERA_STATUS_DEGRADED
 
     def lacks(self, name: str) -> bool:
         """Whether the cue is missing, as opposed to calm or turned off."""
