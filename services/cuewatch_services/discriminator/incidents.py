@@ -77,8 +77,16 @@ class IncidentTracker:
         for danger, *witnesses in self._new_dangers(assessment):
             # The same footage gives the same id, so replaying it after a crash doubles nothing.
             name = json.dumps(["cuewatch", camera_id, f"{step.time_s:.3f}", step.last, *danger])
-            incident = Incident(id=str(uuid.uuid5(uuid.NAMESPACE_URL, name)), camera_id=camera_id, site=site)
-            incident.MergeFrom(Incident(start_s=step.time_s, dangers=[danger.kind], **danger._asdict()))
+            incident = Incident(
+                id=str(uuid.uuid5(uuid.NAMESPACE_URL, name)),
+                camera_id=camera_id,
+                site=site,
+                kind=danger.kind,
+                zone=danger.zone,
+                prompt=danger.prompt,
+                dangers=[danger.kind],
+                start_s=step.time_s,
+            )
             incident.moments.add(joined_s=step.time_s)
             self.ongoing.append(OpenIncident(incident))
             news.append(self.ongoing[-1].advance(assessment, *witnesses))
