@@ -123,7 +123,7 @@ weights: install
 	@test -d "$(CUEWATCH_DATA)" -a -e "$(FER2013)" || { echo "usage: make weights CUEWATCH_DATA=DIR FER2013=fer2013.csv" >&2; exit 2; }
 	$(BIN)/python examples/fetch_footage.py "$(CUEWATCH_DATA)"
 	rm -rf $(BUILT)
-	for name in tracking prompt left-object; do $(BIN)/cuewatch eval --out $(BUILT) $$name "$(CUEWATCH_DATA)" || exit; done
+	for name in int8 tracking prompt left-object; do $(BIN)/cuewatch eval --out $(BUILT) $$name "$(CUEWATCH_DATA)" || exit; done
 	for name in behaviour weapon fire smoke fall posture crash scene suspicion; do \
 	  $(TRAIN) $$name "$(CUEWATCH_DATA)" || exit; \
 	done

@@ -64,10 +64,10 @@ def test_what_would_be_silently_unused_is_a_warning(tmp_path):
 
 def test_a_damaged_model_is_told_from_a_sound_one(tmp_path, networks):
     rules = zone_rules() | {"fusion_model": "noisy-or"}
-    (spec,) = required_networks(Settings(defaults=rules))
-    networks.load(spec)
+    *_, spec = specs = required_networks(Settings(defaults=rules))
+    list(map(networks.load, specs))
     models = Settings().models
-    assert "1 of 1" in line_about("models", run_doctor(tmp_path, defaults=rules, models={}), "ok")
+    assert "2 of 2" in line_about("models", run_doctor(tmp_path, defaults=rules, models={}), "ok")
     damaged = tmp_path / "models" / spec.name
     shutil.copytree(ModelStore(models).folder(spec), damaged, ignore=shutil.ignore_patterns("*.bin"))
     (damaged / MODEL_FILE).write_bytes(b"<net")

@@ -22,7 +22,7 @@ from cuewatch_core.networks.triton import TritonNetworks
 from cuewatch_core.pictures import resized
 from cuewatch_core.settings import Settings
 from cuewatch_core.settings.analysis import ModelSettings
-from cuewatch_services.detector.finder import detector_spec
+from cuewatch_services.detector.finder import detector_specs
 from cuewatch_services.pipeline.runtime import export_missing
 from cuewatch_training.export.conversion import to_onnx
 from tests.cluster.support import TOOLS
@@ -77,11 +77,12 @@ def test_each_model_fits_its_config_and_answers_as_the_stored_network_does(spec,
 
 
 def test_both_runtimes_find_the_same_people_with_the_int8_detector(networks, walkers):
-    spec, picture = detector_spec(SETTINGS.detector), resized(walkers[0], SETTINGS.detector.input_wh)[None]
-    scores, xyxy = networks.load(spec)(picture)
-    path = ModelStore(SETTINGS.models).folder(spec) / MODEL_FILE
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    their_scores, their_xyxy = session.run(None, {"input_0": picture})
+    ours = theirs = [resized(walkers[0], SETTINGS.detector.input_wh)[None]]
+    for spec in detector_specs(SETTINGS.detector):
+        path = ModelStore(SETTINGS.models).folder(spec) / MODEL_FILE
+        session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+        ours, theirs = networks.load(spec)(*ours), session.run(None, {"input_0": theirs[0]})
+    (scores, xyxy), (their_scores, their_xyxy) = ours, theirs
     sure = scores.max(axis=-1) > 0.98
     assert sure.sum() >= 3
     np.testing.assert_allclose(their_scores[sure], scores[sure], atol=0.05)

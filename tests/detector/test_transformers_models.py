@@ -5,7 +5,7 @@ import pytest
 
 from cuewatch_core.networks.local import LocalNetworks
 from cuewatch_core.settings.analysis import DetectorSettings, ModelSettings
-from cuewatch_services.detector.finder import detector_spec
+from cuewatch_services.detector.finder import detector_specs
 from cuewatch_training.export import export_missing
 from tests.support.video import scenery
 
@@ -42,7 +42,7 @@ def test_a_model_folder_exports_and_agrees_with_transformers(build, tmp_path):
         part.save_pretrained(tmp_path / "model")
 
     settings = ModelSettings(cache_dir=tmp_path / "store", precision="f32")
-    spec = detector_spec(DetectorSettings(model=str(tmp_path / "model"), input_wh=(160, 128)))
+    (spec,) = detector_specs(DetectorSettings(model=str(tmp_path / "model"), input_wh=(160, 128)))
     scores, xyxy = LocalNetworks(settings, lambda spec: export_missing([spec], settings)).load(spec)(picture[None])
     best = expected["scores"].argmax()
     assert scores.max() == pytest.approx(expected["scores"][best].item(), abs=0.01)

@@ -4,7 +4,7 @@ import pytest
 from cuewatch_core.errors import ModelError
 from cuewatch_core.networks.local import LocalNetworks
 from cuewatch_core.settings.analysis import DetectorSettings, ModelSettings
-from cuewatch_services.detector.finder import detector_spec
+from cuewatch_services.detector.finder import detector_specs
 from cuewatch_training.export import export_missing
 from cuewatch_training.ultralytics_extra import import_ultralytics
 from tests.support.video import scenery
@@ -42,7 +42,7 @@ def as_tensor(pictures):
 def exported(path, size_wh=SIZE_WH):
     settings = ModelSettings(cache_dir=path.parent / "models", precision="f32")
     networks = LocalNetworks(settings, lambda spec: export_missing([spec], settings))
-    return networks.load(detector_spec(DetectorSettings(model=str(path), input_wh=size_wh)))
+    return networks.load(*detector_specs(DetectorSettings(model=str(path), input_wh=size_wh)))
 
 
 @pytest.mark.parametrize(

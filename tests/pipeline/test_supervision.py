@@ -16,7 +16,7 @@ from cuewatch_core.objects import Objects
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.v1.incidents_pb2 import INCIDENT_STATE_OPEN, Incident
 from cuewatch_core.v1.risk_pb2 import Risk
-from cuewatch_services.detector.finder import detector_spec
+from cuewatch_services.detector.finder import detector_specs
 from cuewatch_services.discriminator.service import DiscriminatorService
 from cuewatch_services.pipeline.live import LivePipeline
 from cuewatch_services.pipeline.supervision import SupervisedDiscriminator, SupervisedService, supervised_reader
@@ -107,7 +107,7 @@ def test_a_camera_whose_model_cannot_be_loaded_is_watched_without_it(networks, w
     rules = Rules.model_validate(zone_rules() | {"cues": zone_rules()["cues"] | {"violence": {"enabled": True}}})
 
     def load(spec):
-        if spec != detector_spec(settings.detector):
+        if spec not in detector_specs(settings.detector):
             raise ModelError("no such model")
         return networks.load(spec)
 

@@ -13,6 +13,8 @@ def compile_model(path: Path, options: dict[str, Any]) -> openvino.CompiledModel
     if platform.machine().lower() in ("aarch64", "arm64"):
         # OpenVINO would choose f16 there, in which activations can overflow. Our figures are for bf16 and f32.
         options = options | {"INFERENCE_PRECISION_HINT": "f32"}
+    # Its fused kernels save a twentieth of a transformer's time, and take 40 MB for each stream and long to build.
+    options = options | {"SNIPPETS_MODE": "DISABLE"}
     core = openvino.Core()
     core.add_extension(ConversionExtension("Cast", _cast))
     return core.compile_model(path, "CPU", options)

@@ -16,6 +16,7 @@ from cuewatch_core.v1.memory_pb2 import Memory
 from cuewatch_services.detector.counts import StepCounter
 from cuewatch_services.detector.crossings import CrossingFinder
 from cuewatch_services.detector.crowds import CrowdSearch
+from cuewatch_services.detector.feature_cache import FeatureCache
 from cuewatch_services.detector.figures import StaticFigureFilter
 from cuewatch_services.detector.finder import ObjectFinder
 from cuewatch_services.detector.kept_view import KeptView
@@ -36,6 +37,7 @@ class CameraDetector:
         self._interval_s = interval_s
         self._rules = Rules()
         self._tracker = Tracker(finder.min_score)
+        self._features = FeatureCache()
         self._crowd = CrowdSearch(finder)
         self._orientation = Orientation(finder)
         self.view = KeptView()
@@ -117,7 +119,10 @@ class CameraDetector:
 
     def _detect(self, frame: Frame, rgb: np.ndarray) -> None:
         self._detected_s, self._owed_detections = frame.time_s, max(self._owed_detections - 1, 0)
-        whole, tracker, figures = self._finder.detect(rgb), self._tracker, self._figures_in_view
+        if not frame.moving:
+            # A still scene is looked at again for a second opinion.
+            self._features = FeatureCache()
+        whole, tracker, figures = self._finder.detect(rgb, self._features), self._tracker, self._figures_in_view
         tracker.correct(rgb, self._crowd.complete(rgb, whole, frame.time_s))
         if frame.still:
             return

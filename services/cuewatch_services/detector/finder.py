@@ -13,6 +13,7 @@ from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.objects import PERSON, VEHICLES, Objects
 from cuewatch_core.pictures import resized, size_of
 from cuewatch_core.settings.analysis import DetectorSettings
+from cuewatch_services.detector.feature_cache import FeatureCache
 
 _TRACKING = shipped_manifest("tracking")
 _PINNED_REVISIONS = _TRACKING.backbones
@@ -23,19 +24,23 @@ _PADDING_GREY = 114
 _SAME_OBJECT_IOU = 0.6
 
 
-def detector_spec(settings: DetectorSettings) -> NetworkSpec:
+def detector_specs(settings: DetectorSettings) -> tuple[NetworkSpec, ...]:
+    """Each feeds the next. The default model comes in two halves, so that a `FeatureCache` can stand between them."""
     options: tuple[tuple[str, int], ...] = (("width", settings.input_wh[0]), ("height", settings.input_wh[1]))
-    if settings.model in _PINNED_REVISIONS if settings.int8 is None else settings.int8:
-        options += (("int8", 1),)
-    local = Path(settings.model).expanduser()
+    local, pinned = Path(settings.model).expanduser(), _PINNED_REVISIONS.get(settings.model)
+    int8 = (("int8", 1),) if (bool(pinned) if settings.int8 is None else settings.int8) else ()
+    if pinned and settings.revision in (None, pinned) and not local.exists():
+        halves = (*options, *int8, ("half", "trunk")), (*options, ("half", "head"))
+        return tuple(NetworkSpec("detr_halves", settings.model, pinned, half) for half in halves)
+    options += int8
     exporter = "ultralytics_detector" if local.suffix == ".pt" else "transformers_detector"
     if local.exists():
         # Weights that are retrained in place must be exported again.
         changed_ns = max(path.stat().st_mtime_ns for path in (local, *local.glob("*")))
-        return NetworkSpec(exporter, str(local.resolve()), options=(*options, ("changed_ns", changed_ns)))
+        return (NetworkSpec(exporter, str(local.resolve()), options=(*options, ("changed_ns", changed_ns))),)
     if local.suffix == ".pt":
         raise ModelError(f"detector.model: {local}: no such file")
-    return NetworkSpec(exporter, settings.model, settings.revision or _PINNED_REVISIONS.get(settings.model), options)
+    return (NetworkSpec(exporter, settings.model, settings.revision, options),)
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,8 @@ class Detections:
 
 class ObjectFinder:
     def __init__(self, settings: DetectorSettings, networks: Networks) -> None:
-        self._network = networks.load(detector_spec(settings))
+        *trunks, self._network = map(networks.load, detector_specs(settings))
+        self._trunk = trunks[0] if trunks else None
         self._input_wh = settings.input_wh
         names = [SYNONYMS.get(name.lower(), name.lower()) for name in self._network.metadata["labels"]]
         self._columns = [column for column, name in enumerate(names) if name in (PERSON, *VEHICLES)]
@@ -65,9 +71,11 @@ class ObjectFinder:
     def find(self, rgb: np.ndarray) -> Objects:
         return self.detect(rgb).objects
 
-    def detect(self, rgb: np.ndarray) -> Detections:
+    def detect(self, rgb: np.ndarray, cache: FeatureCache | None = None) -> Detections:
+        """`cache` is that of the camera whose whole picture this is."""
         canvas, filled_wh = self._fit(rgb)
-        class_scores, xyxy = (output[0] for output in self._network(canvas[None]))
+        given = (cache or FeatureCache()).features(canvas, self._trunk) if self._trunk else canvas[None]
+        class_scores, xyxy = (output[0] for output in self._network(given))
         margins = logit(class_scores.max(axis=1)) - logit(min(self.min_score, 0.999))
         class_scores = class_scores[:, self._columns]
         candidates = np.count_nonzero((class_scores[:, self._labels == PERSON] >= self.min_score / 4).any(axis=1))

@@ -4,7 +4,6 @@ from itertools import count
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from cuewatch_core.objects import PERSON, Objects, areas, centre_of, intersections, iou
 from cuewatch_core.pictures import size_of
@@ -93,6 +92,9 @@ class Tracker:
         """Detection index by track index."""
         if not self._tracks or not len(found):
             return {}
+        # It takes a fifth of a second to import, and a still never gets here.
+        from scipy.optimize import linear_sum_assignment
+
         carried = np.array([track.xyxy for track in self._tracks])
         reckoned = np.array([track.reckoned_xyxy(self._time_s) for track in self._tracks])
         # Flow is right when someone turns; dead reckoning is right when they pass behind something.

@@ -1,5 +1,6 @@
 """The pretrained networks whose outputs each weights file reads. Its manifest must name the same."""
 
+from cuewatch_core.networks.int8 import RANGES_FILE
 from cuewatch_core.networks.store import NetworkSpec
 from cuewatch_services.behaviour import features, sequence
 from cuewatch_services.detector.hazards import patches
@@ -17,6 +18,7 @@ BACKBONES: dict[str, tuple[NetworkSpec, ...]] = {
     "fall.npz": (landmarks.POSE_NETWORK,),
     "fire.npz": (patches.BACKBONE,),
     "fusion.npz": (),
+    RANGES_FILE: (patches.BACKBONE, backbone.BACKBONE),
     "left_object.npz": (backbone.BACKBONE,),
     "posture.npz": (bodies.TRUNK_NETWORK, landmarks.POSE_NETWORK),
     "posture_dcnn.npz": (landmarks.POSE_NETWORK,),

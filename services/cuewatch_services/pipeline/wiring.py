@@ -13,7 +13,7 @@ from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.settings.root import DEFAULT_SITE
 from cuewatch_core.v1.cameras_pb2 import CameraConfig
 from cuewatch_core.v1.memory_pb2 import Memory
-from cuewatch_services.detector.finder import ObjectFinder, detector_spec
+from cuewatch_services.detector.finder import ObjectFinder, detector_specs
 from cuewatch_services.detector.service import DetectorService
 from cuewatch_services.discriminator.models import Models, networks_in_use
 from cuewatch_services.discriminator.service import DiscriminatorService
@@ -80,7 +80,7 @@ def required_networks(settings: Settings, *extra_rules: Rules) -> list[NetworkSp
     every_rules = [settings.defaults, *of_sites, *map(settings.rules_for, settings.cameras), *extra_rules]
     store = ModelStore(settings.models)
     others = sorted(networks_of(readers_of(*REPORTING_SERVICES), every_rules, store), key=lambda spec: spec.name)
-    return [detector_spec(settings.detector), *others, *networks_in_use(store, every_rules)]
+    return [*detector_specs(settings.detector), *others, *networks_in_use(store, every_rules)]
 
 
 def camera_config(camera_id: str, rules: Rules, site: str = DEFAULT_SITE, memory: Memory | None = None) -> CameraConfig:

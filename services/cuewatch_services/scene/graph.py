@@ -6,15 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuewatch_core.networks.store import Network, NetworkSpec
+from cuewatch_core.networks.dinov2 import DINOV2, SIDE
+from cuewatch_core.networks.store import Network
 from cuewatch_core.objects import VEHICLES, areas, centre_of, intersections, iou
 from cuewatch_core.pictures import resized, size_of, to_pixels
 from cuewatch_services.scene.traffic import Vehicles
 
-_SIDE = 224
-TOKENS = NetworkSpec(
-    "dinov2_patches", "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", (("side", _SIDE),)
-)
+TOKENS = DINOV2
 CLASSES = (*VEHICLES, "van")
 MAX_NODES = 24
 NEIGHBOURS = 5
@@ -70,7 +68,7 @@ def build_graph(rgb: np.ndarray, vehicles: Vehicles, network: Network) -> Graph:
     # Only the part with vehicles in it: they get more tokens, and borders and captions get none.
     view = np.concatenate([xyxy[:, :2].min(axis=0) - _MARGIN, xyxy[:, 2:].max(axis=0) + _MARGIN]).clip(0, 1)
     x1, y1, x2, y2 = to_pixels(view, rgb).astype(int)
-    tokens = network(resized(rgb[y1 : y2 + 1, x1 : x2 + 1], (_SIDE, _SIDE))[None])[0][0].astype(np.float32)
+    tokens = network(resized(rgb[y1 : y2 + 1, x1 : x2 + 1], (SIDE, SIDE))[None])[0][0].astype(np.float32)
     looks = pooled(tokens, (xyxy - np.tile(view[:2], 2)) / np.tile(view[2:] - view[:2], 2))
     context = pooled(tokens, _cells(CONTEXT_GRID))
     return Graph(looks, facts_of(vehicles, size_of(rgb)), links_of(xyxy, looks), context)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cuewatch_core.networks.int8 import INT8_OPTION
 from cuewatch_core.networks.store import Networks, NetworkSpec
 from cuewatch_core.objects import centre_of
 from cuewatch_core.pictures import resized, size_of, to_pixels
@@ -13,7 +14,7 @@ BACKBONE = NetworkSpec(
     "siglip_picture",
     "google/siglip2-base-patch16-224",
     "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
-    (("timeout_s", 3.0),),
+    (("timeout_s", 3.0), INT8_OPTION),
 )
 # Enlarged any further, a crop is only blur.
 _LEAST_SIDE_PX = 48

@@ -54,16 +54,28 @@ def to_onnx(module: torch.nn.Module, *examples: torch.Tensor) -> ir.Model:
             optimize=False,
             verbose=False,
         ).model
-    # OpenVINO reads a linear layer's weights in place only as torch keeps them. Transposed, they take twice the memory.
-    fold_constants(
-        model, onnx_shape_inference=True, should_fold=lambda node: False if node.op_type == "Transpose" else None
-    )
+    fold_constants(model, onnx_shape_inference=True, should_fold=lambda node: False if _spares_memory(node) else None)
     rewrite(model, [fuse_batchnorm_into_conv_rule])
     _TIDY(model)
     for stem, ports in (("input", model.graph.inputs), ("output", model.graph.outputs)):
         for index, port in enumerate(ports):
             port.name = f"{stem}_{index}"
     return model
+
+
+def _spares_memory(node: ir.Node) -> bool:
+    """OpenVINO reads a linear layer's weights in place only as torch keeps them, and INT8 ones must stay INT8."""
+    return node.op_type == "Transpose" or (node.op_type == "Cast" and node.inputs[0].dtype == ir.DataType.INT8)
+
+
+def take_any_size(model: ir.Model, input_sides: tuple[str, str], output_sides: tuple[str, str]) -> None:
+    """Convolutions and means never name the picture's size, so only the declared shapes tie a graph of them to it."""
+    for node in model.graph:
+        for value in node.outputs:
+            if not value.is_graph_output():
+                value.shape = None
+    for port, sides in ((model.graph.inputs[0], input_sides), (model.graph.outputs[-1], output_sides)):
+        port.shape = ir.Shape([port.shape[0], *sides, port.shape[3]])
 
 
 def save_trained(module: torch.nn.Module, folder: Path, *examples: torch.Tensor) -> None:

@@ -8,6 +8,7 @@ import transformers
 
 from cuewatch_core.networks.store import NetworkSpec
 from cuewatch_training.export.conversion import Normalise, save_network
+from cuewatch_training.export.int8_linear import quantise_linears
 
 
 class _Patches(torch.nn.Module):
@@ -22,9 +23,14 @@ class _Patches(torch.nn.Module):
         return tokens.reshape(1, self.grid, self.grid, -1).half()
 
 
-def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+def load(spec: NetworkSpec) -> _Patches:
     transformers.logging.set_verbosity_error()
     model = transformers.Dinov2Model.from_pretrained(spec.source, revision=spec.revision, attn_implementation="eager")
-    side = int(dict(spec.options)["side"])
-    save_network(_Patches(model, side), (side, side), folder)
-    return {"channels": model.config.hidden_size}
+    return _Patches(model, int(dict(spec.options)["side"])).eval()
+
+
+def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+    patches, side = load(spec), int(dict(spec.options)["side"])
+    quantise_linears(patches, spec.source)
+    save_network(patches, (side, side), folder)
+    return {"channels": patches.model.config.hidden_size}

@@ -7,7 +7,7 @@ import onnx_ir as ir
 import torch
 
 from cuewatch_core.networks.store import MODEL_FILE, NetworkSpec
-from cuewatch_training.export.conversion import Normalise, to_onnx, with_half_weights
+from cuewatch_training.export.conversion import Normalise, take_any_size, to_onnx, with_half_weights
 from cuewatch_training.export.timm_features import load_backbone
 
 
@@ -25,11 +25,5 @@ class Tapped(torch.nn.Module):
 
 def export(spec: NetworkSpec, folder: Path) -> None:
     model = to_onnx(Tapped(load_backbone(spec)), torch.zeros([2, 160, 160, 3], dtype=torch.uint8))
-    # Convolutions and means never name the picture's size, so only the declared shapes tie the graph to it.
-    for node in model.graph:
-        for value in node.outputs:
-            if not value.is_graph_output():
-                value.shape = None
-    for port, side in ((model.graph.inputs[0], "side"), (model.graph.outputs[1], "cells")):
-        port.shape = ir.Shape([port.shape[0], side, side, port.shape[3]])
+    take_any_size(model, ("side", "side"), ("cells", "cells"))
     ir.save(with_half_weights(model), folder / MODEL_FILE)

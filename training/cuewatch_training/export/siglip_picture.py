@@ -8,6 +8,7 @@ import transformers
 
 from cuewatch_core.networks.store import NetworkSpec
 from cuewatch_training.export.conversion import Normalise, save_network
+from cuewatch_training.export.int8_linear import quantise_linears
 
 
 class _Embedding(torch.nn.Module):
@@ -20,9 +21,15 @@ class _Embedding(torch.nn.Module):
         return torch.nn.functional.normalize(self.model(pixel_values=self.normalise(pictures)).pooler_output, dim=1)
 
 
-def export(spec: NetworkSpec, folder: Path) -> None:
+def load(spec: NetworkSpec) -> _Embedding:
     transformers.logging.set_verbosity_error()
     model = transformers.SiglipVisionModel.from_pretrained(
         spec.source, revision=spec.revision, attn_implementation="eager"
     )
-    save_network(_Embedding(model), (model.config.image_size,) * 2, folder)
+    return _Embedding(model).eval()
+
+
+def export(spec: NetworkSpec, folder: Path) -> None:
+    embedding = load(spec)
+    quantise_linears(embedding, spec.source)
+    save_network(embedding, (embedding.model.config.image_size,) * 2, folder)

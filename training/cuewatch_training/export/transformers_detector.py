@@ -11,8 +11,8 @@ from cuewatch_core.networks.store import NetworkSpec
 from cuewatch_training.export.conversion import Normalise, save_network
 
 
-class _Detector(torch.nn.Module):
-    def __init__(self, model: Any, normalise: Normalise) -> None:
+class Detector(torch.nn.Module):
+    def __init__(self, model: Any, normalise: torch.nn.Module) -> None:
         super().__init__()
         self.model = model
         self.normalise = normalise
@@ -31,6 +31,15 @@ class _Detector(torch.nn.Module):
         centres, halves = boxes[..., :2], boxes[..., 2:] / 2
         return scores, torch.cat([centres - halves, centres + halves], dim=-1)
 
+    @torch.no_grad()
+    def metadata(self, example: torch.Tensor) -> dict[str, Any]:
+        config = self.model.config
+        return {
+            "labels": [config.id2label.get(index, "") for index in range(config.num_labels)],
+            # A softmax detector is sure of nearly everything that it finds.
+            "min_score": 0.92 if self.has_background(self.logits_and_boxes(example)[0]) else 0.45,
+        }
+
 
 def _thaw_batch_norms(model: torch.nn.Module) -> None:
     """The frozen kind is ten operations, which take long to export. Torch's own merges into its convolution."""
@@ -41,7 +50,7 @@ def _thaw_batch_norms(model: torch.nn.Module) -> None:
             model.set_submodule(name, plain)
 
 
-def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+def load_detector(spec: NetworkSpec) -> Detector:
     # Its checks of tensors' values have no form in ONNX.
     os.environ["TRANSFORMERS_DISABLE_TORCH_CHECK"] = "1"
     transformers.logging.set_verbosity_error()
@@ -51,14 +60,11 @@ def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     _thaw_batch_norms(model)
     processor = transformers.AutoImageProcessor.from_pretrained(spec.source, revision=spec.revision)
     statistics = (processor.image_mean, processor.image_std) if processor.do_normalize else ((0.0,) * 3, (1.0,) * 3)
-    detector = _Detector(model, Normalise(*statistics)).eval()
-    options = dict(spec.options)
+    return Detector(model, Normalise(*statistics)).eval()
+
+
+def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
+    detector, options = load_detector(spec), dict(spec.options)
     width, height = int(options["width"]), int(options["height"])
-    with torch.no_grad():
-        logits, _ = detector.logits_and_boxes(torch.zeros(1, height, width, 3, dtype=torch.uint8))
     save_network(detector, (width, height), folder, int8="int8" in options)
-    return {
-        "labels": [model.config.id2label.get(index, "") for index in range(model.config.num_labels)],
-        # A softmax detector is sure of nearly everything that it finds.
-        "min_score": 0.92 if detector.has_background(logits) else 0.45,
-    }
+    return detector.metadata(torch.zeros(1, height, width, 3, dtype=torch.uint8))

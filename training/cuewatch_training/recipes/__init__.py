@@ -14,7 +14,7 @@ from typing import Literal, Self
 from cuewatch_core.errors import CuewatchError, InputError
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.settings import Settings
-from cuewatch_services.detector.finder import detector_spec
+from cuewatch_services.detector.finder import detector_specs
 from cuewatch_training.datasets.archive import unpacked
 from cuewatch_training.datasets.manifest import shortfall
 from cuewatch_training.fingerprints import code_digest, digest_of, network_digest
@@ -52,10 +52,12 @@ class Job:
 
         `code` narrows that to the files that match these patterns, so that a costly result outlives other changes.
         """
-        detector = detector_spec(self.settings.detector)
-        self.networks.load(detector)
+        detector = []
+        for spec in detector_specs(self.settings.detector):
+            self.networks.load(spec)
+            detector.append(network_digest(spec, self.settings))
         ingest = self.settings.ingest, self.settings.defaults.rotate
-        pipeline = code_digest(*code), ingest, self.settings.detector, network_digest(detector, self.settings)
+        pipeline = code_digest(*code), ingest, self.settings.detector, detector
         (self.work_dir / kind).mkdir(exist_ok=True)
         return self.work_dir / kind / digest_of(pipeline, depends_on)
 

@@ -3,16 +3,14 @@
 import cv2
 import numpy as np
 
-from cuewatch_core.networks.store import Networks, NetworkSpec
+from cuewatch_core.networks.dinov2 import DINOV2, SIDE
+from cuewatch_core.networks.store import Networks
 from cuewatch_services.detector.hazards.windows import Window, cut
 
-SIDE = 224
 GRID = 16
 TOKEN_CHANNELS = 384
 CHANNELS = TOKEN_CHANNELS + 6
-BACKBONE = NetworkSpec(
-    "dinov2_patches", "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", (("side", SIDE),)
-)
+BACKBONE = DINOV2
 
 # Red, red less green, and green less blue: flames run from red through yellow to white.
 _WARMTH = np.array([[1, 0, 0], [1, -1, 0], [0, 1, -1]], np.float32) / 32
