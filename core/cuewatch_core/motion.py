@@ -29,10 +29,11 @@ def difference_stack(greys: np.ndarray, first: int) -> np.ndarray:
 class DenseFlow:
     """Not thread-safe. Pictures must be at least 32 pixels each way."""
 
-    def __init__(self, finest_scale: int = 1) -> None:
-        """Flow is estimated on the pictures halved `finest_scale` times."""
+    def __init__(self, finest_scale: int = 1, stride_px: int = 4) -> None:
+        """Flow is estimated on the pictures halved `finest_scale` times, for a patch at every `stride_px`."""
         self._search = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._search.setFinestScale(finest_scale)
+        self._search.setPatchStride(stride_px)
 
     def between(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """(height, width, 2) in pixels."""

@@ -5,9 +5,13 @@ import numpy as np
 
 
 def resized(picture: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
-    # Area averaging is slow, and only pays where linear sampling would skip pixels.
-    shrinks_much = picture.shape[1] >= 2 * size_wh[0]
-    return cv2.resize(picture, size_wh, interpolation=cv2.INTER_AREA if shrinks_much else cv2.INTER_LINEAR)
+    """Linear sampling skips pixels past a factor of 2, and area averaging is slow, so this halves repeatedly."""
+    width, height = size_wh
+    while picture.shape[1] >= 4 * width:
+        picture = cv2.resize(picture, (picture.shape[1] // 2, max(len(picture) // 2, 2 * height)))
+    if picture.shape[1] > 2 * width:
+        picture = cv2.resize(picture, (2 * width, 2 * height))
+    return cv2.resize(picture, size_wh)
 
 
 def fitted_wh(size_wh: tuple[int, int], longest_side: int) -> tuple[int, int]:

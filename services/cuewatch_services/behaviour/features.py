@@ -10,7 +10,7 @@ from cuewatch_core.networks.efficientnet import EFFICIENTNET
 from cuewatch_core.networks.store import Networks
 from cuewatch_core.objects import iou
 from cuewatch_core.pictures import resized, size_of
-from cuewatch_services.behaviour.tubes import Tube, find_tubes
+from cuewatch_services.behaviour.tubes import Tube
 from cuewatch_services.behaviour.windows import Window
 
 _CROP_SIDE = 160
@@ -38,8 +38,8 @@ class Describer:
         self._backbone = networks.load(BACKBONE)
         self._flow = DenseFlow(finest_scale=0)
 
-    def describe(self, window: Window, *, mirrored: bool = False) -> Description:
-        tubes, measured, views = find_tubes(window), [], []
+    def describe(self, window: Window, tubes: list[Tube], *, mirrored: bool = False) -> Description:
+        measured, views = [], []
         interval_s = (window[-1].time_s - window[0].time_s) / (len(window) - 1)
         middles = len(window) // 4, 3 * len(window) // 4
         for tube in tubes:

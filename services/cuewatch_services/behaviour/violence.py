@@ -25,18 +25,23 @@ _FAR_HEIGHT, _SCENE_LASTS_S = 0.4, 16.0
 
 
 def proposal_of(
-    strongest: tuple[float, np.ndarray], head: LinearHead, time_s: float, window: Window | None = None
+    strongest: tuple[float, np.ndarray], head: LinearHead, time_s: float, pictures: Sequence[np.ndarray] = ()
 ) -> Proposal:
     log_odds, xyxy = strongest
     margin = log_odds - float(logit(head.threshold))
-    return Proposal(time_s, margin, xyxy, partial(views_of, [moment.rgb for moment in window or ()], xyxy))
+    return Proposal(time_s, margin, xyxy, partial(views_of, pictures, xyxy))
+
+
+def pictures_of(window: Window) -> list[np.ndarray]:
+    """The few that `views_of` needs, so that the window itself can go."""
+    return [window[eighths * len(window) // 8].rgb for eighths in (4, 1, 3, 5, 7)]
 
 
 def views_of(pictures: Sequence[np.ndarray], xyxy: np.ndarray) -> list[np.ndarray]:
     """The whole scene, and four moments of the tube in one picture, which shows the action for the price of one."""
-    crops = (crop_around(pictures[eighths * len(pictures) // 8], xyxy, _CONTEXT) for eighths in (1, 3, 5, 7))
-    tiles = [resized(crop, (SIDE // 2,) * 2) for crop in crops]
-    return [pictures[len(pictures) // 2], np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])]
+    scene, *moments = pictures
+    tiles = [resized(crop_around(rgb, xyxy, _CONTEXT), (SIDE // 2,) * 2) for rgb in moments]
+    return [scene, np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])]
 
 
 class ViewEmbedder:

@@ -15,7 +15,8 @@ WINDOW_S = 2.0
 STRIDE_S = 1.0
 _SLACK_S = 0.19
 _MIN_PICTURES = 4
-_FLOW_SIDE = 320
+# This flow only chooses where to look, so it can be coarse.
+_FLOW_SIDE, _FLOW_STRIDE_PX = 320, 7
 _MIN_FLOW_SIDE = 32
 
 
@@ -40,7 +41,7 @@ def spread_over(window: Window, count: int) -> list[int]:
 
 class WindowCutter:
     def __init__(self) -> None:
-        self._flow = DenseFlow()
+        self._flow = DenseFlow(stride_px=_FLOW_STRIDE_PX)
         self._moments: deque[FlowFrame] = deque()
         self._small = np.zeros((0, 0), np.uint8)
         self._unseen = 0

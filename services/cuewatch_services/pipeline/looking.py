@@ -125,7 +125,7 @@ def with_looks(kind: ReaderKind) -> ReaderKind:
 def _look_at(kind: str, rgb: np.ndarray, xyxy: np.ndarray, networks: Networks) -> Look:
     """As near to the cue's own views as one picture allows."""
     if kind == "violence":
-        views = violence.views_of([rgb], xyxy)
+        views = violence.views_of([rgb] * 5, xyxy)
     elif kind in HAZARDS:
         views = windows.views_of(xyxy, windows.WHOLE, rgb)
     else:

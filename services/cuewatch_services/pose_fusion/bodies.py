@@ -47,8 +47,8 @@ class BodySampler:
         self._networks, self._encode = networks, encode
         self._round_robin = RoundRobin(persons_per_s, _MIN_LENGTH_PX)
 
-    def sample(self, regions: Regions) -> list[Body]:
-        rgb, persons = regions.frame.rgb, self._round_robin.take(regions)
+    def sample(self, regions: Regions, pace: float = 1.0) -> list[Body]:
+        rgb, persons = regions.frame.rgb, self._round_robin.take(regions, pace)
         if rgb is None or not len(persons):
             return []
         boxes_px = to_pixels(persons.xyxy, rgb)

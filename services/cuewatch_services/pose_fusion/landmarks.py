@@ -25,9 +25,10 @@ def body_square(xyxy_px: np.ndarray) -> Square:
 
 
 def read_poses(networks: Networks, rgb: np.ndarray, squares: Sequence[Square]) -> list[np.ndarray | None]:
-    """One batch. For each square (33, 2) pixels, of which hidden points are guesses; None where it shows nobody."""
-    values, presences = networks.load(POSE_NETWORK)(np.stack([square.cut(rgb, _SIDE) for square in squares]))
+    """For each square (33, 2) pixels, of which hidden points are guesses; None where it shows nobody."""
+    # One at a time: a batch gains nothing on a processor, and each change of its size costs half a call.
+    answers = [networks.load(POSE_NETWORK)(square.cut(rgb, _SIDE)[None]) for square in squares]
     return [
-        square.to_picture(row.reshape(-1, 5)[:POINTS, :2] / _SIDE) if presence >= _MIN_PRESENCE else None
-        for square, row, presence in zip(squares, values, presences[:, 0], strict=True)
+        square.to_picture(row.reshape(-1, 5)[:POINTS, :2] / _SIDE) if presence.item() >= _MIN_PRESENCE else None
+        for square, (row, presence) in zip(squares, answers, strict=True)
     ]

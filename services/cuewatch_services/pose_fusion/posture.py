@@ -21,6 +21,8 @@ from cuewatch_services.pose_fusion.posture_model import TAIL_NETWORK, WEIGHTS_FI
 
 _PERSONS_PER_S = 2.0
 _SMOOTHED_READINGS = 4
+# While everyone looks ordinary, they are read less often.
+_ORDINARY, _ORDINARY_PACE = 0.5, 0.5
 
 
 class TrackSmoother:
@@ -48,14 +50,16 @@ class PostureReader:
         self._smoother = TrackSmoother()
         self._persons = Objects()
         self._bodies: list[Body] = []
+        self._pace = 1.0
 
     def observe(self, regions: Regions) -> None:
-        self._persons, self._bodies = regions.tracks.persons, self._sampler.sample(regions)
+        self._persons, self._bodies = regions.tracks.persons, self._sampler.sample(regions, self._pace)
 
     def cues(self) -> list[Cue]:
         chances = self._chances(self._networks.load(self._spec), self._bodies).tolist() if self._bodies else []
         track_ids = self._persons.track_ids.tolist()
         scores = self._smoother.update(track_ids, zip([body.track_id for body in self._bodies], chances, strict=True))
+        self._pace = _ORDINARY_PACE if max(scores.values(), default=1) < _ORDINARY else 1.0
         sightings = {
             track_id: sighting("posture", scores[track_id], xyxy, track_id)
             for track_id, xyxy in zip(track_ids, self._persons.xyxy, strict=True)

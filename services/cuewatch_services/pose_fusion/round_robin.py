@@ -24,12 +24,12 @@ class RoundRobin:
         self._looks = count(1)
         self._last_looks: dict[int, int] = {}
 
-    def take(self, regions: Regions) -> Objects:
+    def take(self, regions: Regions, pace: float = 1.0) -> Objects:
         """Whom to look at in this frame: once a step, those who have waited longest, and of them the largest."""
         frame, persons = regions.frame, regions.tracks.persons
         if frame.rgb is None or not frame.closes_step:
             return Objects()
-        earned = self._per_second * (frame.time_s - self._time_s)
+        earned = pace * self._per_second * (frame.time_s - self._time_s)
         self._allowance, self._time_s = min(self._allowance + earned, self._per_second * _SAVED_UP_S), frame.time_s
         self._last_looks = {key: self._last_looks.get(key, 0) for key in persons.track_ids.tolist()}
         boxes_px = to_pixels(persons.xyxy, frame.rgb)

@@ -11,7 +11,8 @@ from cuewatch_core.digests import file_digest
 from cuewatch_core.linear import LinearHead
 from cuewatch_services.behaviour.confirmation import Confirmation
 from cuewatch_services.behaviour.features import BACKBONE, Describer, Description
-from cuewatch_services.behaviour.violence import ViewEmbedder, proposal_of, views_of
+from cuewatch_services.behaviour.tubes import find_tubes
+from cuewatch_services.behaviour.violence import ViewEmbedder, pictures_of, proposal_of, views_of
 from cuewatch_services.behaviour.windows import WINDOW_S, Window, WindowCutter
 from cuewatch_services.second_look.checker import Proposal
 from cuewatch_training.datasets.manifest import Example
@@ -54,7 +55,7 @@ class TubeClip:
         for regions in regions_of(self.example.path, job) if wanted else ():
             window = cutter.add(regions) or window
             if window and (proposal := wanted.pop(regions.frame.time_s, None)):
-                views = partial(views_of, [moment.rgb for moment in window], proposal.xyxy)
+                views = partial(views_of, pictures_of(window), proposal.xyxy)
                 self.looks[proposal.time_s] = look(replace(proposal, views=views))
             if not wanted:
                 return
@@ -80,9 +81,10 @@ def _describe(example: Example, describer: Describer, job: Job) -> tuple[list[De
     random = np.random.default_rng([job.seed, zlib.crc32(example.path.name.encode())])
     for regions in regions_of(example.path, job):
         if window := cutter.add(regions):
-            clip.events.append(describer.describe(window))
+            clip.events.append(describer.describe(window, find_tubes(window)))
             if len(clip.mirrored) < _MIRRORED_WINDOWS and clip.is_labelled_at(window[-1].time_s):
-                clip.mirrored.append(describer.describe(_juddering(window, random), mirrored=True))
+                juddering = _juddering(window, random)
+                clip.mirrored.append(describer.describe(juddering, find_tubes(juddering), mirrored=True))
         if regions.frame.closes_step:
             clip.events.append(regions.frame.time_s)
     return clip.events, clip.mirrored
