@@ -86,6 +86,7 @@ class PerceptionRole:
     def configure(self, camera_id: str) -> None:
         if camera_id in self._cameras and camera_id not in self._member.cameras:
             del self._cameras[camera_id]
+            self._backlog.forget(camera_id)
             list(self._service.handle(CameraConfig(camera_id=camera_id, removed=True)))
 
     def receive(self, record: wire.Record) -> None:
@@ -173,6 +174,7 @@ class PerceptionRole:
             elif isinstance(message, CueReport):
                 if FAILING.name in message.faults and FAILING.name not in record.message.faults:
                     _FAILED.inc()
+                self._backlog.hear(message)
                 camera.warm_up.qualify(message)
                 camera.failing &= camera.warm_up.is_cold
                 outputs.append((CUES, message.SerializeToString()))

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -47,7 +48,7 @@ def watch(path, *, dozing):
     with open_video(str(path)) as video:
         pictures = [
             (picture, sampler.sample(picture))
-            for picture in Decoder(video, 0.0, live=False).pictures(is_idle=sampler.is_idle)
+            for picture in Decoder(video, 0.0, live=False).pictures(None, sampler.is_idle, sampler)
         ]
     return [frame for _, frame in pictures if frame], len(pictures)
 
@@ -70,9 +71,39 @@ def quiet_video(path, pictures, key_frames_s=2):
     return write_video(path, pictures, fps=FPS, key_every=key_frames_s * FPS, **ENCODINGS["constant quality"])
 
 
-def test_empty_packets_are_not_decoded_unless_key_frames_are_rare(tmp_path):
-    assert watch(quiet_video(tmp_path / "clip.mp4", still(20)), dozing=True)[1] < 14 * FPS
-    assert watch(quiet_video(tmp_path / "clip.mp4", still(20), key_frames_s=4), dozing=True)[1] == 20 * FPS
+@pytest.mark.parametrize("encoding", ["constant quality", "constant rate", "h265 at a constant rate"])
+def test_a_still_scene_is_mostly_left_undecoded(tmp_path, encoding):
+    path = write_video(tmp_path / "clip.mp4", still(30), fps=FPS, key_every=2 * FPS, **ENCODINGS[encoding])
+    assert watch(path, dozing=True)[1] < 14 * FPS
+
+
+def test_with_rare_key_frames_only_the_last_seconds_before_each_are_skipped(tmp_path):
+    frames, decoded = watch(quiet_video(tmp_path / "clip.mp4", still(24.25), key_frames_s=4), dozing=True)
+    assert decoded < 18 * FPS
+    assert np.diff([frame.time_s for frame in frames]).max() <= 2.5
+
+
+@pytest.mark.parametrize("key_frames_s", [2, 4])
+def test_what_comes_too_slowly_for_a_glimpse_is_caught_up_with_at_the_next_key_frame(tmp_path, key_frames_s):
+    def fading_in(picture, share):
+        return cv2.addWeighted(with_block(picture, 100), share, picture, 1 - share, 0)
+
+    pictures = still(14.25) + [fading_in(one, step / 40) for step, one in enumerate(still(2.5))]
+    encoding = ENCODINGS["constant rate"]
+    path = write_video(tmp_path / "clip.mp4", pictures, fps=FPS, key_every=key_frames_s * FPS, **encoding)
+    (dozed, decoded), (awake, _) = watch(path, dozing=True), watch(path, dozing=False)
+    assert moving(dozed) == moving(awake)
+    assert any(14.25 < time_s < 16 for time_s, _, _ in moving(dozed))
+    assert decoded < len(pictures) - FPS
+
+
+def test_a_decoder_that_sheds_gives_a_step_after_each_key_frame_and_counts_the_rest(tmp_path):
+    with open_video(str(quiet_video(tmp_path / "clip.mp4", still(6.125)))) as video:
+        pictures = list(Decoder(video, 0.0, live=False, is_shedding=lambda: True).pictures())
+    # The first group is whole, since nobody knows yet when the next key frame comes.
+    kept = [*range(16), *range(16, 22), *range(32, 38), 48]
+    assert [round(picture.time_s * FPS) for picture in pictures] == kept
+    assert sum(picture.dropped for picture in pictures) == 49 - len(kept)
 
 
 def test_a_file_that_ends_in_a_doze_keeps_its_length_and_its_heartbeats(tmp_path):
@@ -83,8 +114,11 @@ def test_a_file_that_ends_in_a_doze_keeps_its_length_and_its_heartbeats(tmp_path
     assert np.diff([frame.time_s for frame in frames if frame.rgb is not None]).max() <= 6
 
 
-def test_a_camera_that_freezes_during_a_doze_is_noticed(tmp_path):
-    frames, _ = watch(quiet_video(tmp_path / "clip.mp4", still(30) + [SCENE] * 30 * FPS), dozing=True)
+@pytest.mark.parametrize(("fps", "rate"), [(FPS, {"crf": "28"}), (25, dict.fromkeys(CONSTANT, "1M"))])
+def test_a_camera_that_freezes_during_a_doze_is_noticed(tmp_path, fps, rate):
+    pictures = still(30 * fps / FPS) + [SCENE] * 30 * fps
+    path = write_video(tmp_path / "clip.mp4", pictures, fps=fps, key_every=2 * fps, encoder=X264 | rate)
+    frames, _ = watch(path, dozing=True)
     assert {frame.status for frame in frames if frame.time_s < 45} == {CAMERA_STATUS_ONLINE}
     assert frames[-1].status == CAMERA_STATUS_FROZEN
 

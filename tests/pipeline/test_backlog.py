@@ -1,9 +1,11 @@
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cuewatch_core.messages import Frame
+from cuewatch_core.v1.cues_pb2 import Cue, CueReport
 from cuewatch_services.pipeline.backlog import MAX_DELAY_S, Backlog
 
 
@@ -27,7 +29,7 @@ def test_under_any_load_delay_is_bounded_drops_are_counted_and_cameras_take_turn
 
     for index in range(200):
         for name in names:
-            backlog.put(name, Frame(name, index / 8, closes_step=index % 4 == 0))
+            backlog.put(name, Frame(name, index / 8, moving=True, closes_step=index % 4 == 0))
         if index % turn_every == 0:
             take_a_turn(index / 8)
     while take_a_turn(199 / 8):
@@ -37,13 +39,49 @@ def test_under_any_load_delay_is_bounded_drops_are_counted_and_cameras_take_turn
     assert max(steps.values()) - min(steps[name] for name in names) <= 2
 
 
-def test_busy_cameras_go_first_and_no_camera_is_worked_on_twice_at_once():
+def test_still_cameras_are_not_kept_waiting_and_no_camera_is_worked_on_twice_at_once():
     backlog = Backlog()
-    for name, time_s in (("still", 0.0), ("busy", 0.0), ("busy", 0.5)):
+    for name, time_s in (("busy", 0.0), ("busy", 0.5), ("still", 0.0)):
         backlog.put(name, Frame(name, time_s, moving=name == "busy", closes_step=True))
     with backlog.turn(0) as first, backlog.turn(0) as second, backlog.turn(0) as third:
-        assert (first[0], second[0], third[1]) == ("busy", "still", [])
+        assert (first[0], second[0], third[1]) == ("still", "busy", [])
     assert [frame.time_s for frame in backlog.take(0)] == [0.5]
+
+
+def overloaded(backlog, steps, woken_from=math.inf):
+    """Eight busy cameras and one that wakes, with two turns at each step. The delays of each camera's frames."""
+    delays_s = defaultdict(list)
+    for step in steps:
+        for name in "abcdefghw"[: 8 + (step >= woken_from)]:
+            backlog.put(name, Frame(name, step / 2, moving=True, closes_step=True))
+        for frame in (*backlog.take(0), *backlog.take(0)):
+            delays_s[frame.camera_id].append(step / 2 - frame.time_s)
+    return delays_s
+
+
+def test_under_overload_new_movement_loses_nothing_and_the_others_skip_to_the_present():
+    backlog = Backlog()
+    overloaded(backlog, range(40))
+    delays_s = overloaded(backlog, range(40, 46), woken_from=40)
+    assert (len(delays_s.pop("w")), backlog.dropped["w"], backlog.is_shedding("w")) == (6, 0, False)
+    assert (len(delays_s), max(map(max, delays_s.values())), backlog.is_shedding("a")) == (6, 0, True)
+
+
+def test_a_sign_of_danger_hurries_its_camera_once():
+    backlog = Backlog()
+    overloaded(backlog, range(40))
+    turns = []
+    for step in range(40, 80):
+        backlog.hear(CueReport(camera_id="a", time_s=step / 2, cues=[Cue(name="fall", score=0.3, threshold=0.5)]))
+        turns.append(len(overloaded(backlog, [step])["a"]))
+    assert sum(turns[:7]) >= 7 > sum(turns[-20:])
+
+
+def test_a_camera_that_comes_to_rest_is_decoded_whole_again():
+    backlog = Backlog()
+    overloaded(backlog, range(40))
+    backlog.put("a", Frame("a", 20.0, closes_step=True))
+    assert (backlog.is_shedding("a"), backlog.is_shedding("b")) == (False, True)
 
 
 def test_frames_after_a_loss_are_overloaded_until_readers_have_their_history_again():

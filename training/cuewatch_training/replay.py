@@ -14,7 +14,7 @@ from cuewatch_services.pipeline import replay
 from cuewatch_training.recipes import Job
 
 Result = TypeVar("Result")
-_READING = ("decoding", "dozing", "gate", "health", "media_file", "opening", "overlay", "photos", "sampler")
+_READING = ("decoding", "dozing", "gate", "glimpse", "health", "media_file", "opening", "overlay", "photos", "sampler")
 TRACKING_CODE = (
     *(f"ingest/{name}.py" for name in _READING),
     *(f"{name}.py" for name in ("change", "objects", "pacing", "pictures")),

@@ -15,7 +15,7 @@ class IngestSettings(Section):
     motion_threshold: float = Field(default=12.0, gt=0, lt=255)
     """Grey levels by which a spot must change to count as motion. Raising it saves CPU and misses faint movement."""
     doze: bool = True
-    """In a still scene, leave undecoded the pictures whose packets are too small to show anything new."""
+    """In a still scene, leave undecoded the pictures whose packets show no sign of movement."""
 
 
 class DetectorSettings(Section):

@@ -13,13 +13,14 @@ from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Res
 from sqlalchemy import Row, delete, select
 from sqlalchemy.orm import Session
 
+from cuewatch_core.cores import CONVERTING, yield_to_analysis
 from cuewatch_core.muxing import muxed, read_segment
 from cuewatch_core.v1.video_pb2 import PacketBatch, VideoFormat
 from cuewatch_gateway.api.access import Gate, Viewer
 from cuewatch_gateway.api.downloads import Places, named
 from cuewatch_gateway.api.evidence import Blur
 from cuewatch_gateway.api.paging import Moment
-from cuewatch_gateway.api.video import Hevc, VideoStream, converting, yield_to_detection
+from cuewatch_gateway.api.video import Hevc, VideoStream, converting
 from cuewatch_gateway.auth.caller import Caller
 from cuewatch_gateway.conversion import is_playable
 from cuewatch_gateway.gateway import Gateway
@@ -179,7 +180,7 @@ def get_segment(
     audit.record_once(gateway.database, caller, "recording.view", id, row.site, detail)
 
     def chunks() -> Generator[bytes, None, None]:
-        yield_to_detection()
+        yield_to_analysis(CONVERTING)
         batches = converting(gateway, [batch], blur) if blur or not is_playable(batch.format, hevc) else [batch]
         yield from muxed(batches, "mpegts", origin_s=(start_s // _TS_PERIOD_S - 1) * _TS_PERIOD_S)
 
@@ -216,7 +217,7 @@ def export_recording(
     is_copied = is_uniform and not blur and is_playable(VideoFormat.FromString(rows[0].format), hevc)
 
     def chunks() -> Generator[bytes, None, None]:
-        yield_to_detection()
+        yield_to_analysis(CONVERTING)
         batches = _joined(gateway, rows, period)
         batches = batches if is_copied else converting(gateway, batches, blur, period.since_s)
         yield from muxed(batches, "mp4", {"title": f"{id}, {period}"})

@@ -1,9 +1,6 @@
 """What recordings and live view share: how video is converted, within bounds, and sent."""
 
 import asyncio
-import os
-import sys
-import threading
 import time
 from collections.abc import AsyncGenerator, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +10,7 @@ from typing import Annotated
 from fastapi import HTTPException, Query, Request
 from starlette.types import Send
 
+from cuewatch_core.cores import CONVERTING, yield_to_analysis
 from cuewatch_core.v1.video_pb2 import PacketBatch
 from cuewatch_gateway.api.events import PING_S, EventStream
 from cuewatch_gateway.api.guard import identify
@@ -21,23 +19,15 @@ from cuewatch_gateway.conversion import converted
 from cuewatch_gateway.gateway import Gateway
 
 Hevc = Annotated[bool, Query(description="The player can play H.265, which otherwise is converted to H.264.")]
-_NICENESS = 10
 _streams = Slots(32, "video streams")
 _conversions = Slots(3, "conversions of video")
-
-
-def yield_to_detection() -> None:
-    """For the thread of a `VideoStream`. It cannot be undone. Only Linux gives each thread a priority."""
-    if sys.platform == "linux":
-        thread = threading.get_native_id()
-        os.setpriority(os.PRIO_PROCESS, thread, max(_NICENESS, os.getpriority(os.PRIO_PROCESS, thread)))
 
 
 def converting(
     gateway: Gateway, batches: Iterable[PacketBatch], blur: bool, since_s: float = 0.0
 ) -> Iterator[PacketBatch]:
     with _conversions.take():
-        yield_to_detection()
+        yield_to_analysis(CONVERTING)
         yield from converted(batches, gateway.analyst.find_persons if blur else None, since_s)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 import structlog
 
+from cuewatch_core.cores import DECODING, yield_to_analysis
 from cuewatch_core.errors import InputError
 from cuewatch_core.settings.rules import Tls
 from cuewatch_core.sources import is_live, redacted
@@ -33,6 +34,8 @@ class Connection(threading.Thread):
         self._has_heard = False
 
     def run(self) -> None:
+        # With an equal share each, many cameras would leave the few threads that analyse them no time.
+        yield_to_analysis(DECODING)
         retry_s = _FIRST_RETRY_S
         while not self._unwanted.is_set():
             self._has_heard = False

@@ -9,14 +9,17 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from cuewatch_core.messages import SAMPLE_FPS, STEP_S
 from cuewatch_core.pictures import fitted_wh
 from cuewatch_services.ingest.clock import FrameClock
 from cuewatch_services.ingest.dozing import Decoded, Dozer
+from cuewatch_services.ingest.glimpse import Gate, Glimpser, can_glimpse
 from cuewatch_services.ingest.lag import Lag
 from cuewatch_services.ingest.packet_buffer import PacketBuffer
 from cuewatch_services.ingest.video import Video
 
 _CAMERA_FORMATS = ("yuv420p", "yuvj420p")
+_SHED_AFTER_S = STEP_S + 0.5 / SAMPLE_FPS
 # FFmpeg's scaler refuses these matrices, which a header can name by mistake. Near enough, they are BT.709.
 _ODD_MATRICES, _BT_709 = frozenset({8, *range(10, 256)}), 1
 
@@ -27,6 +30,7 @@ class Picture:
     interval_s: float
     decoded: av.VideoFrame
     skipped: int = 0
+    repeats: int = 0
     dropped: int = 0
     """As in `Decoded`."""
     rotate: int = 0
@@ -67,7 +71,17 @@ class Scaler:
 
 
 class Decoder:
-    def __init__(self, video: Video, start_s: float, *, live: bool, rotate: int = 0) -> None:
+    def __init__(
+        self,
+        video: Video,
+        start_s: float,
+        *,
+        live: bool,
+        rotate: int = 0,
+        is_shedding: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """While `is_shedding`, most would be dropped unseen, so only a step after each key frame is decoded."""
+        self._is_shedding = is_shedding
         self._video = video
         self._codec = video.codec
         self._rotate = rotate
@@ -76,21 +90,26 @@ class Decoder:
         self.damaged_packets = 0
 
     def pictures(
-        self, buffer: PacketBuffer | None = None, is_idle: Callable[[], bool] = lambda: False
+        self, buffer: PacketBuffer | None = None, is_idle: Callable[[], bool] = lambda: False, gate: Gate | None = None
     ) -> Iterator[Picture]:
-        """Skips what cannot be decoded, and what shows nothing new while `is_idle`. An error in reading is raised."""
-        for decoded in self._frames(buffer, is_idle):
+        """Skips what cannot be decoded, and what shows nothing new while `is_idle`. An error in reading is raised.
+
+        With a `gate`, what shows only noise is skipped too.
+        """
+        for decoded in self._frames(buffer, is_idle, gate):
             frame = decoded.frame
             time_s = self._clock.tick(self._codec.stamp_s(frame), decoded.skipped + decoded.dropped)
-            picture = Picture(time_s, self._clock.interval_s, frame, decoded.skipped, decoded.dropped, self._rotate)
+            unseen = decoded.skipped, decoded.repeats, decoded.dropped
+            picture = Picture(time_s, self._clock.interval_s, frame, *unseen, self._rotate)
             if buffer is not None and frame.key_frame:
                 buffer.date_key_frame(frame.pts, time_s)
                 buffer.quarter_turns = picture.quarter_turns
             yield picture
 
-    def _frames(self, buffer: PacketBuffer | None, is_idle: Callable[[], bool]) -> Iterator[Decoded]:
+    def _frames(self, buffer: PacketBuffer | None, is_idle: Callable[[], bool], gate: Gate | None) -> Iterator[Decoded]:
         width, height = self._codec.size_wh
-        dozer = Dozer(self._decode, (lambda: False) if self._codec.timed_by_dts else is_idle, width * height)
+        glimpser = Glimpser(self._codec, gate) if gate and can_glimpse(self._video.decoder) else None
+        dozer = Dozer(self._decode, (lambda: False) if self._codec.timed_by_dts else is_idle, width * height, glimpser)
         is_behind, dropped = False, 0
         try:
             for packet in self._video.packets:
@@ -102,6 +121,8 @@ class Decoder:
                 elif is_behind:
                     dropped += 1
                     continue
+                else:
+                    is_behind = dozer.may_stop_after(packet, _SHED_AFTER_S) and self._is_shedding()
                 for decoded in chain(dozer.add(packet), dozer.drain() if is_behind else ()):
                     yield replace(decoded, dropped=dropped) if dropped else decoded
                     dropped = 0

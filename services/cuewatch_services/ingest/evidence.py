@@ -11,6 +11,7 @@ from typing import TypeVar
 import numpy as np
 import structlog
 
+from cuewatch_core.cores import DECODING, yield_to_analysis
 from cuewatch_core.evidence_store import DISMISSED_PICTURE
 from cuewatch_core.messages import HEARTBEAT_S, STEP_S, Frame
 from cuewatch_core.pictures import to_jpeg
@@ -65,7 +66,7 @@ class EvidenceService:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._cameras: dict[str, _Camera] = {}
-        self._encoder = ThreadPoolExecutor(1, "clips")
+        self._encoder = ThreadPoolExecutor(1, "clips", yield_to_analysis, (DECODING,))
         self._clips: deque[Future[pb.Evidence]] = deque()
 
     def attach(self, camera_id: str, buffer: PacketBuffer) -> None:

@@ -35,6 +35,7 @@ class Feed:
         send: Callable[[Frame], None],
         analysis_source: str | None = None,
         rules: Rules | None = None,
+        is_shedding: Callable[[], bool] = lambda: False,
     ) -> None:
         """With an `analysis_source`, `source` is only buffered, and never decoded unless there is an incident."""
         self.source, self.analysis_source = source, analysis_source
@@ -45,7 +46,7 @@ class Feed:
         self.latest: Picture | None = None
         self.dropped = 0
         """Pictures that there was no time to decode."""
-        self._send = send
+        self._send, self._is_shedding = send, is_shedding
         self._sampler = Sampler(camera_id, settings)
         self._heard_at = self._reported_at = time.monotonic()
         self._dropped_s = -math.inf
@@ -95,8 +96,8 @@ class Feed:
     def _analyse(self, video: Video) -> Iterator[None]:
         is_file = not is_live(self.analysis_source or self.source)
         start_s = max(time.time(), self._sampler.latest_s + 1e-3)
-        decoder = Decoder(video, start_s, live=True, rotate=self._rules.rotate)
-        for picture in decoder.pictures(self.analysed_buffer, self._sampler.is_idle):
+        decoder = Decoder(video, start_s, live=True, rotate=self._rules.rotate, is_shedding=self._is_shedding)
+        for picture in decoder.pictures(self.analysed_buffer, self._sampler.is_idle, self._sampler):
             if is_file:
                 self._stopped.wait(picture.time_s + picture.interval_s - time.time())
             if not self._deliver(picture):

@@ -24,14 +24,20 @@ class MotionGate:
 
     def has_moved(self, grey: np.ndarray, time_s: float | None = None) -> bool:
         """With no time it only looks, and learns nothing."""
-        if self.reference.shape != grey.shape:
+        if (reference := self.reference).shape != grey.shape:
             self._overlay = ClockOverlay()
             return True
-        changed = _changed(self.reference, grey, self._threshold)
+        changed = _changed(reference, grey, self._threshold)
         if time_s is not None:
             self._overlay.observe(changed, time_s)
         changed[self._overlay.place] = False
         return int(np.count_nonzero(changed)) >= _MIN_CHANGED_PIXELS
+
+    def strength(self, change: np.ndarray) -> float:
+        """The largest change outside a burnt-in clock, in multiples of the threshold."""
+        change = change.copy()
+        change[self._overlay.place] = 0
+        return float(change.max()) / self._threshold
 
 
 def _changed(reference: np.ndarray, grey: np.ndarray, threshold: float) -> np.ndarray:

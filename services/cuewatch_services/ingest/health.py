@@ -1,5 +1,6 @@
 """Notices a camera that sends pictures but shows nothing: frozen, or covered."""
 
+import math
 import zlib
 from collections import deque
 
@@ -16,6 +17,8 @@ _REENCODING_LEVELS = 3
 _RECURRENCE_S = 4.5
 _MIN_REPEATED_SHARE = 0.6
 _RECENT_SAMPLES = 16
+# A picture that hardly changes is searched for exact repeats for this long, and this often.
+_SEARCH_S, _SEARCH_EVERY_S = 1.9, 14.0
 # A burnt-in clock stays visible on a covered lens, so a little detail is allowed.
 _MAX_DETAIL_SHARE = 0.02
 _DETAIL_LEVELS = 3
@@ -27,16 +30,17 @@ class PictureHealth:
         """Times and checksums."""
         self._anchor = np.zeros((0, 0), np.uint8)
         self._anchor_s = 0.0
-        self._is_confirmed = False
+        self._is_confirmed = self.may_be_frozen = False
+        self._searched_s = -math.inf
         self._repeats: deque[bool] = deque(maxlen=_RECENT_SAMPLES)
         self._detail_seen_s: float | None = None
 
     def _is_repeating(self) -> bool:
         return sum(self._repeats) >= _MIN_REPEATED_SHARE * len(self._repeats)
 
-    def count_repeats(self, samples: int) -> None:
-        """For pictures that were not decoded, because their packets were empty."""
-        self._repeats.extend([True] * samples)
+    def count_skipped(self, samples: int, repeats: int) -> None:
+        """For pictures that were not decoded, of which `repeats` had empty packets."""
+        self._repeats.extend([False] * (samples - repeats) + [True] * repeats)
 
     def status(self, grey: np.ndarray, time_s: float, *, moving: bool) -> CameraStatus:
         frozen = self._is_frozen(grey, time_s)
@@ -58,6 +62,11 @@ class PictureHealth:
         # After a key frame an encoder sharpens the picture for a while, so a lull in the repeats is allowed.
         if not is_same or not any(self._repeats):
             self._anchor, self._anchor_s, self._is_confirmed = grey, time_s, False
+        if not is_same:
+            self._searched_s = -math.inf
+        elif time_s - self._searched_s > _SEARCH_EVERY_S:
+            self._searched_s = time_s
+        self.may_be_frozen = self._anchor_s < time_s or time_s - self._searched_s < _SEARCH_S
         self._is_confirmed |= time_s - self._anchor_s >= FROZEN_AFTER_S and self._is_repeating()
         return self._is_confirmed
 

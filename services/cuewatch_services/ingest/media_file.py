@@ -68,7 +68,7 @@ class MediaFile:
 
 def _until_unreadable(decoder: Decoder, buffer: PacketBuffer | None, sampler: Sampler) -> Iterator[Picture]:
     try:
-        yield from decoder.pictures(buffer, sampler.is_idle)
+        yield from decoder.pictures(buffer, sampler.is_idle, sampler)
     except av.FFmpegError:
         decoder.damaged_packets += 1
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+import av
 import numpy as np
 
 from cuewatch_core.messages import HEARTBEAT_S, SAMPLE_FPS, STEP_S, Frame
@@ -28,7 +29,7 @@ class Sampler:
         self._to_rgb = Scaler("rgb24", settings.longest_side)
         self._health = PictureHealth()
         self._sampled_s = self._moved_s = self._sent_s = self._step_s = -math.inf
-        self._number = 0
+        self._number = self._rotate = self._quarter_turns = 0
         self._latest = Frame(camera_id, -math.inf)
 
     @property
@@ -38,6 +39,15 @@ class Sampler:
     def is_idle(self) -> bool:
         return self._may_doze and self._sampled_s - self._moved_s >= _IDLE_AFTER_S
 
+    def may_be_frozen(self) -> bool:
+        return self._health.may_be_frozen
+
+    def has_moved(self, frame: av.VideoFrame) -> bool:
+        return self._gate.has_moved(self._to_grey.upright(Picture(0.0, 0.0, frame, rotate=self._rotate)))
+
+    def strength(self, change: np.ndarray) -> float:
+        return self._gate.strength(np.rot90(change, self._quarter_turns))
+
     def sample(self, picture: Picture) -> Frame | None:
         self._number += 1 + picture.skipped + picture.dropped
         time_s = picture.time_s
@@ -45,8 +55,9 @@ class Sampler:
         reach_s = time_s + min(picture.interval_s, 1 / SAMPLE_FPS) / 2 - _TIE_BREAK_S
         if reach_s - self._sampled_s < 1 / SAMPLE_FPS:
             return None
-        self._sampled_s = time_s
-        self._health.count_repeats(round(picture.skipped * min(picture.interval_s * SAMPLE_FPS, 1)))
+        self._sampled_s, self._rotate, self._quarter_turns = time_s, picture.rotate, picture.quarter_turns
+        share = min(picture.interval_s * SAMPLE_FPS, 1)
+        self._health.count_skipped(round(picture.skipped * share), round(picture.repeats * share))
         grey = self._to_grey.upright(picture)
         if self._gate.has_moved(grey, time_s):
             self._moved_s = time_s

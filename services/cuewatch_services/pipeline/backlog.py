@@ -1,57 +1,91 @@
 """Frames that wait for analysis. Cameras take turns, and a camera that is behind loses its oldest pictures.
 
+When not all can be served, a camera on which something has just begun goes first, and the others skip to the present.
 The frames that follow a loss are marked `overloaded`, so that what was not seen cannot pass for calm.
 """
 
 import math
 import threading
-import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from cuewatch_core.faults import OVERLOADED
 from cuewatch_core.messages import Frame
-from cuewatch_services.pipeline.warm_up import WARM_UP_S
+from cuewatch_core.v1.cues_pb2 import CueReport
+from cuewatch_services.pipeline.warm_up import WARM_UP_S, shows_danger
 
 MAX_DELAY_S = 3.0
 """A camera that wakes from a doze sends its last two seconds at once, and they must fit."""
-# A camera where nothing moves lets the others go first for this long.
-_STILL_PATIENCE_S = 1.0
+# Movement, or a sign of danger, is new after this long without any, and is then hurried for as long as most take to
+# be confirmed. Hurried cameras get at most so many turns in a row.
+_NEW_AFTER_S, _HURRIED_S, _HURRIED_TURNS = 4.0, 3.0, 3
+# From the time of the last picture that was lost.
+_SHED_FOR_S = MAX_DELAY_S + 2.0
 
 Task = Frame | Callable[[], None]
 """A change of settings travels with its camera's frames, to keep their order, and is never dropped."""
+
+
+@dataclass
+class _News:
+    """One camera's, in its own time."""
+
+    is_moving: bool = False
+    moved_s: float = -math.inf
+    suspected_s: float = -math.inf
+    hurried_until_s: float = -math.inf
+
+    def hurry_if_new(self, last_s: float, now_s: float) -> float:
+        if now_s - last_s > _NEW_AFTER_S:
+            self.hurried_until_s = now_s + _HURRIED_S
+        return now_s
 
 
 class Backlog:
     def __init__(self) -> None:
         self.dropped: Counter[str] = Counter()
         self._queues: dict[str, deque[Task]] = {}
-        self._waiting_since_s: dict[str, float] = {}
-        """The cameras that have tasks, and that no one is working on."""
+        self._waiting: dict[str, None] = {}
+        """The cameras that have tasks, and that no one is working on, in the order in which they came."""
         self._dropped_s: dict[str, float] = {}
         """The time of each camera's newest dropped frame, while that still matters."""
+        self._news: defaultdict[str, _News] = defaultdict(_News)
+        self._hurried_turns = 0
         self._taken: set[str] = set()
         self._changed = threading.Condition()
 
     def put(self, camera_id: str, task: Task) -> None:
         with self._changed:
             queue = self._queues.setdefault(camera_id, deque())
-            if isinstance(task, Frame):
-                stale = [old for old in queue if isinstance(old, Frame) and _is_stale(old, task.time_s)]
-                # The newest step stays, or a camera that is always behind would never report.
-                spared = None
-                if not task.closes_step:
-                    steps = [old for old in queue if isinstance(old, Frame) and old.closes_step]
-                    spared = steps[-1] if steps else None
-                gone = {id(old): old.time_s for old in stale if old is not spared}
-                if gone:
-                    self.dropped[camera_id] += len(gone)
-                    self._dropped_s[camera_id] = max(gone.values())
-                    queue = self._queues[camera_id] = deque(old for old in queue if id(old) not in gone)
             queue.append(task)
+            if isinstance(task, Frame):
+                news = self._news[camera_id]
+                news.is_moving = task.moving
+                if task.moving:
+                    news.moved_s = news.hurry_if_new(news.moved_s, task.time_s)
+                self._drop_before(camera_id, task.time_s - MAX_DELAY_S)
             self._offer(camera_id)
+
+    def hear(self, report: CueReport) -> None:
+        """A sign of danger hurries its camera."""
+        if any(cue.threshold and shows_danger(cue) for cue in report.cues):
+            with self._changed:
+                news = self._news[report.camera_id]
+                news.suspected_s = news.hurry_if_new(news.suspected_s, report.time_s)
+
+    def is_shedding(self, camera_id: str) -> bool:
+        """Whether this camera has just lost moving pictures, and has no claim to go first."""
+        with self._changed:
+            news, dropped_s = self._news.get(camera_id), self._dropped_s.get(camera_id, -math.inf)
+            return bool(news and news.is_moving and news.hurried_until_s < news.moved_s <= dropped_s + _SHED_FOR_S)
+
+    def forget(self, camera_id: str) -> None:
+        with self._changed:
+            self._news.pop(camera_id, None)
+            self._dropped_s.pop(camera_id, None)
+            self.dropped.pop(camera_id, None)
 
     def lose(self, camera_id: str, time_s: float) -> None:
         """For a frame that was dropped before it came here."""
@@ -67,9 +101,9 @@ class Backlog:
         """
         camera_id, tasks = "", []
         with self._changed:
-            if self._changed.wait_for(lambda: self._waiting_since_s, timeout_s):
-                camera_id = min(self._waiting_since_s, key=self._due_s)
-                del self._waiting_since_s[camera_id]
+            if self._changed.wait_for(lambda: self._waiting, timeout_s):
+                camera_id = self._choose()
+                del self._waiting[camera_id]
                 self._taken.add(camera_id)
                 tasks = [self._marked(task) for task in _one_step(self._queues[camera_id])]
         try:
@@ -85,6 +119,39 @@ class Backlog:
         with self.turn(timeout_s) as (_, tasks):
             return tasks
 
+    def _choose(self) -> str:
+        """Of equals, the one that has waited longest."""
+        # A step in which nothing moves costs next to nothing, and keeps its camera's risk known.
+        if still := next((one for one in self._waiting if not any(frame.moving for frame in self._frames(one))), None):
+            return still
+        hurried = next(filter(self._is_hurried, self._waiting), None) if self._hurried_turns < _HURRIED_TURNS else None
+        self._hurried_turns = self._hurried_turns + 1 if hurried else 0
+        camera_id = hurried or next(iter(self._waiting))
+        frames = self._frames(camera_id)
+        steps = [frame for frame in frames if frame.closes_step]
+        if len(steps) > 1 and self.is_shedding(camera_id):
+            # The oldest step would be followed by another gap, so it is worth no more than the newest, and is later.
+            self._drop_before(camera_id, steps[-2].time_s + 1e-6)
+        return camera_id
+
+    def _is_hurried(self, camera_id: str) -> bool:
+        news, frames = self._news.get(camera_id), self._frames(camera_id)
+        return bool(news and frames and frames[0].time_s <= news.hurried_until_s)
+
+    def _frames(self, camera_id: str) -> list[Frame]:
+        return [task for task in self._queues[camera_id] if isinstance(task, Frame)]
+
+    def _drop_before(self, camera_id: str, time_s: float) -> None:
+        frames = self._frames(camera_id)
+        # The newest step stays, or a camera that is always behind would never report.
+        spared = next((frame for frame in reversed(frames) if frame.closes_step), None)
+        if gone := {
+            id(old): old.time_s for old in frames if old.time_s < time_s and old is not spared and not old.last
+        }:
+            self.dropped[camera_id] += len(gone)
+            self._dropped_s[camera_id] = max(gone.values())
+            self._queues[camera_id] = deque(old for old in self._queues[camera_id] if id(old) not in gone)
+
     def _marked(self, task: Task) -> Task:
         if not isinstance(task, Frame):
             return task
@@ -98,13 +165,8 @@ class Backlog:
         if not self._queues[camera_id]:
             del self._queues[camera_id]
         elif camera_id not in self._taken:
-            self._waiting_since_s.setdefault(camera_id, time.monotonic())
+            self._waiting.setdefault(camera_id)
             self._changed.notify()
-
-    def _due_s(self, camera_id: str) -> float:
-        newest = self._queues[camera_id][-1]
-        is_still = isinstance(newest, Frame) and not newest.moving
-        return self._waiting_since_s[camera_id] + _STILL_PATIENCE_S * is_still
 
 
 def _one_step(queue: deque[Task]) -> list[Task]:
@@ -114,7 +176,3 @@ def _one_step(queue: deque[Task]) -> list[Task]:
         if isinstance(task, Frame) and task.closes_step:
             break
     return tasks
-
-
-def _is_stale(frame: Frame, now_s: float) -> bool:
-    return not frame.last and now_s - frame.time_s > MAX_DELAY_S

@@ -15,6 +15,7 @@ from cuewatch_core.networks.store import Network, Networks, NetworkSpec
 from cuewatch_core.pictures import to_jpeg
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_core.v1.cameras_pb2 import CameraConfig
+from cuewatch_core.v1.cues_pb2 import CueReport
 from cuewatch_core.v1.incidents_pb2 import Dismissal, Evidence, Incident
 from cuewatch_core.v1.internal_pb2 import Activity, ExternalEvent
 from cuewatch_core.v1.memory_pb2 import Memory
@@ -134,7 +135,8 @@ class LivePipeline:
                     self._recording.configure(camera_id, known.buffer, rules, config.site)
                 return
             self.remove(camera_id)
-            feed = Feed(camera_id, source, self._settings.ingest, self._enqueue, analysis_source, rules)
+            is_shedding = partial(self._backlog.is_shedding, camera_id)
+            feed = Feed(camera_id, source, self._settings.ingest, self._enqueue, analysis_source, rules, is_shedding)
             if self._evidence is not None:
                 self._backlog.put(camera_id, partial(self._evidence.attach, camera_id, feed.buffer))
             self._backlog.put(camera_id, configure)
@@ -153,7 +155,7 @@ class LivePipeline:
                 if self._recording:
                     self._recording.remove(camera_id)
                 self._backlog.put(camera_id, partial(self._configure, CameraConfig(camera_id=camera_id, removed=True)))
-                self._backlog.dropped.pop(camera_id, None)
+                self._backlog.forget(camera_id)
 
     def report(self, event: ExternalEvent) -> None:
         """It waits its turn with the camera's frames, and is never dropped."""
@@ -243,6 +245,8 @@ class LivePipeline:
 
     def _hear(self, message: Message) -> None:
         self._tell([message])
+        if isinstance(message, CueReport):
+            self._backlog.hear(message)
         if self._recording and isinstance(message, Incident):
             self._recording.note_incident(message)
         if self._evidence is not None and isinstance(message, CameraConfig | Frame | Incident | Dismissal):
