@@ -3,28 +3,32 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
+from itertools import groupby, takewhile
 from pathlib import Path
 
-import cv2
 import structlog
-from threadpoolctl import ThreadpoolController
 
+from cuewatch.thread_pools import without_pools
+from cuewatch_core.cores import analysis_workers
 from cuewatch_core.errors import CuewatchError, InputError
 from cuewatch_core.results import ScanDismissal, ScanFailure, ScanIncident, ScanResult
 from cuewatch_core.settings import Settings, load_settings
 from cuewatch_core.sources import is_live, redacted
 from cuewatch_services.ingest.opening import named_error
 from cuewatch_services.pipeline.folders import OutputFolders
-from cuewatch_services.pipeline.inputs import Listing, listing_of
+from cuewatch_services.pipeline.inputs import Listing, is_picture, listing_of
 from cuewatch_services.pipeline.overview import Overview
-from cuewatch_services.pipeline.runtime import open_networks
+from cuewatch_services.pipeline.prefetch import mapped
+from cuewatch_services.pipeline.runtime import log_to_stderr, open_networks
 from cuewatch_services.pipeline.scanner import Scanner
 
 __all__ = ["ScanDismissal", "ScanFailure", "ScanIncident", "ScanResult", "scan", "scan_all"]
 
 AnyPath = str | os.PathLike[str]
+
+# For fewer, it takes longer to ready the networks for several threads than those save.
+_PICTURES_WORTH_SHARING = 8
 
 log = structlog.get_logger()
 
@@ -78,17 +82,18 @@ def scan_sources(
     on_overview: Callable[[Path], None] = lambda page: None,
 ) -> Iterator[tuple[ScanResult | ScanFailure, Path | None]]:
     """Each outcome with its output folder. Once `stop` is set, the current input ends and no other begins."""
-    scanner, stop = Scanner(settings, open_networks(settings)), stop or threading.Event()
-    folders, thread_pools = OutputFolders(out) if out else None, ThreadpoolController()
+    log_to_stderr()
+    folders, stop = OutputFolders(out) if out else None, stop or threading.Event()
 
-    def scan_one(source: str, folder: Path | None) -> ScanResult:
-        with _without_pools(thread_pools):
-            report = partial(progress, redacted(source))
+    def scan_one(scanner: Scanner, source: str, folder: Path | None) -> ScanResult:
+        report = (lambda done_s, total_s: None) if is_picture(source) else partial(progress, redacted(source))
+        with without_pools():
             return scanner.scan(source, folder=folder, duration_s=duration_s, progress=report, stop=stop)
 
-    def outcome_of(source: str) -> tuple[ScanResult | ScanFailure, Path | None]:
+    def outcome_of(scanner: Scanner, source: str) -> tuple[ScanResult | ScanFailure, Path | None]:
+        write = partial(scan_one, scanner, source)
         try:
-            return folders.fill(source, partial(scan_one, source)) if folders else (scan_one(source, None), None)
+            return folders.fill(source, write) if folders else (write(None), None)
         except Exception as error:
             # A wrong setting, a missing model or a full disk would fail every input alike.
             if isinstance(error, CuewatchError) and not isinstance(error, InputError):
@@ -98,19 +103,18 @@ def scan_sources(
     listings = [(entry, _listing(entry)) for entry in typed]
     overview = Overview(out, listings, settings.defaults) if out else None
     try:
-        for entry, listing in listings:
-            if isinstance(listing, ScanFailure):
-                yield listing, None
+        for run, workers in _runs(listings):
+            if isinstance(run, ScanFailure):
+                yield run, None
                 continue
-            for sentence in listing.skipped:
-                log.warning(sentence, folder=entry)
-            for source in listing.sources:
-                if stop.is_set():
-                    return
-                outcome, folder = outcome_of(source)
+            scanner = Scanner(settings, open_networks(settings, streams=workers))
+            outcomes = mapped(partial(outcome_of, scanner), takewhile(lambda _: not stop.is_set(), run), workers)
+            for source, (outcome, folder) in zip(run, outcomes, strict=False):
                 if overview:
                     overview.add(source, outcome, folder, is_whole=not stop.is_set() or is_live(source))
                 yield outcome, folder
+            if stop.is_set():
+                return
     finally:
         if overview and (page := overview.write()):
             on_overview(page)
@@ -123,13 +127,23 @@ def _listing(entry: str) -> Listing | ScanFailure:
         return ScanFailure(source=redacted(entry), error=str(error))
 
 
-@contextmanager
-def _without_pools(thread_pools: ThreadpoolController) -> Iterator[None]:
-    """The command starts with one thread for BLAS and OpenCV. A program that calls us gets its own numbers back."""
-    opencv_threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with thread_pools.limit(limits=1, user_api="blas"):
-            yield
-    finally:
-        cv2.setNumThreads(opencv_threads)
+def _runs(listings: list[tuple[str, Listing | ScanFailure]]) -> Iterator[tuple[list[str] | ScanFailure, int]]:
+    """The inputs in order, with how many to scan at once. A video keeps two cores busy by itself."""
+
+    def inputs() -> Iterator[str | ScanFailure]:
+        for entry, listing in listings:
+            if isinstance(listing, ScanFailure):
+                yield listing
+                continue
+            for sentence in listing.skipped:
+                log.warning(sentence, folder=entry)
+            yield from listing.sources
+
+    for folder, run in groupby(inputs(), lambda one: isinstance(one, str) and is_picture(one) and Path(one).parent):
+        if not folder:
+            yield from ((one if isinstance(one, ScanFailure) else [one], 1) for one in run)
+            continue
+        pictures = list(map(str, run))
+        # Reports of the same name are numbered in the order in which they finish.
+        are_distinct = len({Path(one).stem.casefold() for one in pictures}) == len(pictures)
+        yield pictures, analysis_workers() if are_distinct and len(pictures) >= _PICTURES_WORTH_SHARING else 1

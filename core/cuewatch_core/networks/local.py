@@ -51,6 +51,7 @@ class OpenVinoNetwork:
             # A detector of the user's may hold an operation that OpenVINO lacks. Its last line names that.
             cause = str(error).strip().rpartition("\n")[2]
             raise ModelError(f"{folder}: cannot be loaded ({cause}). If it is damaged, delete the folder") from error
+        self.streams = streams
         self._requests: queue.LifoQueue[openvino.InferRequest] = queue.LifoQueue()
         for _ in range(streams):
             self._requests.put(model.create_infer_request())
@@ -74,11 +75,10 @@ class LocalNetworks:
         self,
         settings: ModelSettings,
         prepare: Callable[[NetworkSpec], None],
-        streams: int = 1,
         backbones: Backbones | None = None,
     ) -> None:
-        """`prepare` adds a missing network to the store. Each serves `streams` callers at once, which costs memory."""
-        self._streams = streams
+        """`prepare` adds a missing network to the store."""
+        self._streams = 1
         self._settings = settings
         self._store = ModelStore(settings, backbones)
         self._prepare = prepare
@@ -86,9 +86,13 @@ class LocalNetworks:
         self._loading: dict[NetworkSpec, threading.Lock] = {}
         self._preparing = threading.Lock()
 
+    def serve_at_once(self, streams: int) -> None:
+        """From now on each network takes at least so many callers at once, which costs memory."""
+        self._streams = max(self._streams, streams)
+
     def load(self, spec: NetworkSpec) -> OpenVinoNetwork:
         with self._loading.setdefault(spec, threading.Lock()):
-            if spec not in self._loaded:
+            if spec not in self._loaded or self._loaded[spec].streams < self._streams:
                 if not self._store.has(spec):
                     with self._preparing:
                         self._prepare(spec)

@@ -4,6 +4,7 @@ import hashlib
 import html
 import re
 import tempfile
+import threading
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
@@ -26,6 +27,7 @@ class OutputFolders:
     def __init__(self, out: Path) -> None:
         self._out = out
         self._taken: set[str] = set()
+        self._claiming = threading.Lock()
 
     def fill(self, source: str, write: Callable[[Path], Result]) -> tuple[Result, Path]:
         """Files are written aside and moved in at the end, so a failed scan spoils nothing."""
@@ -38,7 +40,8 @@ class OutputFolders:
                 with (staging / REPORT_FILE).open("a", encoding="utf-8") as report:
                     report.write(f"\n<!-- source digest: {digest} -->\n")
                 # Chosen only now, because another scan may have finished meanwhile.
-                folder = self._claim(stem, source, digest)
+                with self._claiming:
+                    folder = self._claim(stem, source, digest)
                 for earlier in folder.iterdir():
                     if _INCIDENT_FILE.fullmatch(earlier.name):
                         earlier.unlink()

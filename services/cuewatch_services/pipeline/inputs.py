@@ -48,6 +48,11 @@ def listing_of(source: str) -> Listing:
     return Listing([str(path) for path in sorted(media)], skipped)
 
 
+def is_picture(source: str) -> bool:
+    """By its name."""
+    return Path(source).suffix[1:].lower() in _PICTURE.split()
+
+
 def sources_in(source: str) -> list[str]:
     return listing_of(source).sources
 

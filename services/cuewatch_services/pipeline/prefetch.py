@@ -1,12 +1,13 @@
-"""Runs a generator ahead of its consumer, on another thread, keeping its order."""
+"""Runs work ahead of its consumer, on other threads, keeping its order."""
 
 from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @contextmanager
@@ -24,3 +25,18 @@ def prefetched(items: Iterator[Item], ahead: int) -> Iterator[Iterator[Item]]:
         yield in_order()
     finally:
         worker.shutdown(cancel_futures=True)
+
+
+def mapped(work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+    """Unlike an executor's `map`, it takes an item only when a worker is about to be free."""
+    if workers == 1:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(workers, "mapped") as pool:
+        pending = deque[Future[Result]]()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -24,14 +24,18 @@ def open_networks(settings: Settings, streams: int = 1) -> Networks:
     log_to_stderr()
     if settings.cluster.triton:
         return _on_triton(settings.cluster.triton, settings.models, BACKBONES)
-    return _networks(settings.models, tuple(required_networks(settings)), streams, tuple(BACKBONES.items()))
+    networks = _networks(settings.models, tuple(required_networks(settings)), tuple(BACKBONES.items()))
+    networks.serve_at_once(streams)
+    return networks
 
 
 def open_pretrained(settings: Settings, specs: Sequence[NetworkSpec], streams: int) -> Networks:
     """For a command that needs only these, and so need not spend seconds importing every service."""
     if settings.cluster.triton:
         return _on_triton(settings.cluster.triton, settings.models, {})
-    return _networks(settings.models, tuple(specs), streams, ())
+    networks = _networks(settings.models, tuple(specs), ())
+    networks.serve_at_once(streams)
+    return networks
 
 
 def log_to_stderr() -> None:
@@ -57,9 +61,7 @@ def _on_triton(address: str, settings: ModelSettings, backbones: Backbones) -> N
 
 # A program may take turns at scanning and searching.
 @lru_cache(maxsize=2)
-def _networks(
-    settings: ModelSettings, required: _Specs, streams: int, backbones: tuple[tuple[str, _Specs], ...]
-) -> LocalNetworks:
+def _networks(settings: ModelSettings, required: _Specs, backbones: tuple[tuple[str, _Specs], ...]) -> LocalNetworks:
     def prepare(asked: NetworkSpec) -> None:
         try:
             export_missing(settings, (asked, *required))
@@ -68,7 +70,7 @@ def _networks(
             if not ModelStore(settings).has(asked):
                 raise
 
-    return LocalNetworks(settings, prepare, streams, dict(backbones))
+    return LocalNetworks(settings, prepare, dict(backbones))
 
 
 def export_missing(settings: ModelSettings, specs: Sequence[NetworkSpec]) -> None:
