@@ -11,18 +11,23 @@ import time
 from pathlib import Path
 
 import av
+import psutil
 
 REPEATS = 10
 
 
 def measured(*arguments: str | Path) -> tuple[float, float, float]:
     """Wall seconds, CPU seconds and peak megabytes of one command."""
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "cuewatch", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    started, peak_bytes = time.perf_counter(), 0
+    process = psutil.Popen([sys.executable, "-m", "cuewatch", *map(str, arguments)], stdout=subprocess.DEVNULL)
+    # The kernel's own peak would start from that of this process, which may hold a whole video.
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        peak_bytes = max(peak_bytes, process.memory_info().rss)
+        time.sleep(0.02)
+    _, status, usage = ended
     if status:
         sys.exit(f"failed: {arguments}")
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak_bytes / 2**20
 
 
 def decode(video: Path) -> tuple[float, float]:

@@ -12,6 +12,7 @@ SIZE_WH, FPS, SECONDS = (1280, 720), 25, 40
 _NOISE_GREYS = 3.0
 # The sample shows about six people, so this many of its moments at once make about fifty.
 _CROWD_LAYERS = 8
+_VISIT_S = (30.7, 36.0)
 
 
 class Footage:
@@ -35,7 +36,8 @@ class Footage:
         empty = np.median(pictures[::20], axis=0).astype(np.uint8)
         for number in range(SECONDS * FPS):
             now = int(number * fps / FPS)
-            picture = pictures[now] if scene == "busy" else _crowd(pictures, now, empty) if scene == "crowd" else empty
+            is_busy = scene == "busy" or (scene == "visits" and _VISIT_S[0] <= number / FPS < _VISIT_S[1])
+            picture = pictures[now] if is_busy else crowded(pictures, now, empty) if scene == "crowd" else empty
             picture = cv2.resize(picture, SIZE_WH)
             if scene == "idle-clock":
                 text = f"2027-01-01 12:00:{number // FPS:02}"
@@ -43,14 +45,14 @@ class Footage:
             yield picture
 
 
-def _crowd(pictures: list[np.ndarray], now: int, empty: np.ndarray) -> np.ndarray:
-    crowded = empty.copy()
-    for layer in range(_CROWD_LAYERS):
-        picture = pictures[(now + layer * len(pictures) // _CROWD_LAYERS) % len(pictures)]
+def crowded(pictures: list[np.ndarray], now: int, empty: np.ndarray, layers: int = _CROWD_LAYERS) -> np.ndarray:
+    crowd = empty.copy()
+    for layer in range(layers):
+        picture = pictures[(now + layer * len(pictures) // layers) % len(pictures)]
         people = (cv2.cvtColor(cv2.absdiff(picture, empty), cv2.COLOR_RGB2GRAY) > 25).astype(np.uint8)
-        shift = (30 * layer - 40, 70 * (layer % 4) - 140)
-        cv2.copyTo(np.roll(picture, shift, (0, 1)), np.roll(people, shift, (0, 1)), crowded)
-    return crowded
+        shift = (240 * layer // layers - 40, 70 * (layer % 4) - 140)
+        cv2.copyTo(np.roll(picture, shift, (0, 1)), np.roll(people, shift, (0, 1)), crowd)
+    return crowd
 
 
 def write_stream(path: Path, pictures: Iterable[np.ndarray], key_frames_s: int = 2, fps: int = FPS) -> Path:

@@ -3,6 +3,7 @@
 python -m benchmarks.fleet.live out/vtest.avi [--minutes 10]
 
 Delay is from a frame's time to its risk reaching an event client. The RTSP server and the cameras share the cores.
+Under overload, alerts are timed too: on quiet cameras that people visit, and on busy ones whose corner is entered.
 """
 
 import argparse
@@ -12,20 +13,28 @@ import time
 from collections import defaultdict
 from contextlib import ExitStack
 from datetime import datetime
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.fleet.alerts import Alarmed, alarmed, onsets_in
 from benchmarks.fleet.footage import Footage
 from cuewatch_core.cores import usable_cores
 from tests.gateway.harness import parse_events
 from tests.gateway.process import Serve
 from tests.support.rtsp import RtspServer
+from tests.support.video import WHOLE_PICTURE
 
 CAMERAS, FEW, STREAMS_OF_A_KIND = 16, 4, 4
-SETTLE_S, OVERLOAD_S = 20, 40
+SETTLE_S, OVERLOAD_S, LONGEST_ALERT_S = 20, 100, 15
+ALARMED_OF_A_KIND = 3
+ZONES = {
+    "visits": {"name": "all", "rule": "restricted", "polygon": WHOLE_PICTURE},
+    "busy": {"name": "corner", "rule": "restricted", "polygon": [[0, 0.2], [0.3, 0.2], [0.3, 1], [0, 1]]},
+}
 
 
 def kind_of(number: int) -> str:
@@ -37,6 +46,7 @@ class Fleet:
         self._serve, self._urls = serve, urls
         self._process = psutil.Process(serve.process.pid)
         self._count = 0
+        self._alarmed: dict[str, Alarmed] = {}
 
     def grow_to(self, count: int) -> None:
         for number in range(self._count, count):
@@ -44,6 +54,20 @@ class Fleet:
             self._serve.client.post("/v1/cameras", json={"id": f"c{number}", "source": source}).raise_for_status()
         self._count = count
         time.sleep(SETTLE_S)
+
+    def add_alarmed(self, one: Alarmed) -> None:
+        self._serve.client.post("/v1/cameras", json=one.camera).raise_for_status()
+        self._alarmed[one.name] = one
+
+    def time_alerts(self, seconds: float) -> None:
+        since_s = time.time()
+        self.watch(seconds)
+        for scene in ZONES:
+            cameras = [one for one in self._alarmed.values() if one.name.startswith(f"alarmed-{scene}")]
+            delays_s = [late for one in cameras for late in one.delays_s(since_s, time.time() - LONGEST_ALERT_S)]
+            known_s = sorted(late for late in delays_s if late is not None) or [math.nan]
+            spread = f"median {np.median(known_s):.1f} s, p95 {np.quantile(known_s, 0.95):.1f} s"
+            print(f"  alerts on {scene} cameras: {spread}; {delays_s.count(None)} of {len(delays_s)} missed")
 
     def watch(self, seconds: float) -> tuple[float, float]:
         """Prints what happened, and returns the cores and the peak megabytes that it took."""
@@ -54,7 +78,10 @@ class Fleet:
             for event in parse_events(response):
                 if (now_s := time.time()) > ends_s:
                     break
-                if event.event == "risk" and event.data["risk"] is not None:
+                if one := self._alarmed.get(event.data.get("camera_id")):
+                    if event.event == "incident" and (event.data["kind"], event.data["revision"]) == ("intrusion", 1):
+                        one.heard_s.append(now_s)
+                elif event.event == "risk" and event.data["risk"] is not None:
                     heard.add(camera_id := event.data["camera_id"])
                     judged_s = datetime.fromisoformat(event.data["time"]).timestamp()
                     delays[kind_of(int(camera_id[1:]))].append(now_s - judged_s)
@@ -79,6 +106,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=10)
     options = parser.parse_args()
     footage, urls = Footage(options.sample, options.sample.parent / "bench"), defaultdict(list)
+    onsets_s = {scene: onsets_in(footage.path(scene), zone) for scene, zone in ZONES.items()}
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         rtsp = stack.enter_context(RtspServer(folder))
@@ -92,8 +120,12 @@ def main() -> None:
         fleet.grow_to(CAMERAS)
         cores, all_mb = fleet.watch(60 * options.minutes)
         print(f"  {(all_mb - few_mb) / (CAMERAS - FEW):.0f} MB for each further camera")
+        for number, (scene, zone) in product(range(ALARMED_OF_A_KIND), ZONES.items()):
+            camera = alarmed(rtsp, f"alarmed-{scene}-{number}", footage.path(scene), zone, onsets_s[scene])
+            fleet.add_alarmed(stack.enter_context(camera))
+            time.sleep(3.3)
         fleet.grow_to(4 * math.ceil(2 * CAMERAS * usable_cores() / cores / 4))
-        fleet.watch(OVERLOAD_S)
+        fleet.time_alerts(OVERLOAD_S)
 
 
 if __name__ == "__main__":

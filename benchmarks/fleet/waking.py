@@ -25,7 +25,7 @@ STILL_S = 60.7
 def opened_s(video: Path, still_s: float, folder: Path) -> float | None:
     """When the first incident opens, from the clip's own start."""
     with av.open(video) as container:
-        fps = round(container.streams.video[0].average_rate or 15)
+        fps = round(float(container.streams.video[0].average_rate or 15))
         frames = [frame for frame in container.decode(video=0) if frame.time < LONGEST_S]
     pictures = [frame.to_ndarray(format="rgb24", width=frame.width & ~1, height=frame.height & ~1) for frame in frames]
     held = round(still_s * fps)
