@@ -12,6 +12,7 @@ from cuewatch_core.search import checked_text
 from cuewatch_services.pipeline.runtime import open_pretrained
 from cuewatch_services.search.files import searched_files
 from cuewatch_services.search.queries import SEARCH_NETWORKS, QueryEncoder
+from cuewatch_services.second_look.backbone import BACKBONE
 from cuewatch_training import datasets
 from cuewatch_training.datasets.manifest import Example, load_examples
 from cuewatch_training.recipes import Job
@@ -27,7 +28,7 @@ def evaluate(job: Job) -> None:
     # The job's networks would remember each answer a second time, beside the index.
     networks = open_pretrained(job.settings, SEARCH_NETWORKS, analysis_workers())
     encoder, sources, report = QueryEncoder(networks), [str(one.path) for one in examples], {}
-    with searched_files(job.work_dir / "search", job.settings.defaults, sources, []) as files:
+    with searched_files(job.work_dir / "search" / BACKBONE.name, job.settings.defaults, sources, []) as files:
         files.update(networks, lambda source, share: None, Event())
         if files.failures:
             raise InputError(next(iter(files.failures.values())))
