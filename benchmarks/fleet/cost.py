@@ -1,13 +1,13 @@
 """CPU for a second of video, and peak memory, on busy and idle cameras. Start-up is left out.
 
-python -m benchmarks.fleet.cost out/vtest.avi
+python -m benchmarks.fleet.cost out/vtest.avi [busy SCENE...]
 """
 
 import multiprocessing
 import resource
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -44,7 +44,7 @@ def measure(video: Path, peer_folder: Path) -> tuple[float, float, float, float]
     return floor, plain, ours, peak_mb
 
 
-def main(sample: Path) -> None:
+def main(sample: Path, scenes: Sequence[str]) -> None:
     folder = sample.parent / "bench"
     footage, costs = Footage(sample, folder), {}
     print("| Scene | Decoding alone | Peer | Cuewatch | Peak memory |\n|---|---|---|---|---|")
@@ -52,17 +52,17 @@ def main(sample: Path) -> None:
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         if not (folder / "peer" / MODEL_FILE).exists():
             pool.apply(export_peer, [folder / "peer"])
-        for scene in SCENES:
+        for scene in scenes:
             video = pool.apply(footage.path, [scene])
             floor, plain, ours, peak_mb = costs[scene] = pool.apply(measure, [video, folder / "peer"])
             print(f"| {scene} | {floor:.0f} ms | {plain:.0f} ms | {ours:.0f} ms | {peak_mb:.0f} MB |", flush=True)
     busy = costs["busy"]
-    print(f"busy: {busy[2] / busy[1]:.2f}x the peer's cost; the crowd costs {costs['crowd'][2] / busy[2]:.2f}x that")
-    for scene in SCENES[2:]:
+    print(f"busy: {busy[2] / busy[1]:.2f}x the peer's cost")
+    for scene in (scene for scene in scenes if scene.startswith("idle")):
         idle = costs[scene]
         fleet = (busy[1] + 3 * idle[1]) / (busy[2] + 3 * idle[2])
         print(f"{scene}: {idle[2] / idle[0]:.2f}x the floor; three to one busy give {fleet:.2f}x the peer's cameras")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:] or SCENES)

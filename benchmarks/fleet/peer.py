@@ -9,7 +9,9 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from cuewatch_core.networks.local import compile_options
 from cuewatch_core.networks.store import MODEL_FILE
+from cuewatch_core.settings import load_settings
 
 _INPUT_WH, _PICTURE_WH = (640, 384), (640, 360)
 _EVERY = 5
@@ -60,10 +62,11 @@ def export_peer(folder: Path) -> None:
 
 
 def peer(folder: Path) -> Callable[[Path], None]:
-    """Leaner than its own `predict`: one thread, scaling by FFmpeg, and no tracker."""
+    """Leaner than its own `predict`: one thread, scaling by FFmpeg, and no tracker. At our precision."""
     import openvino
 
-    request = openvino.compile_model(folder / MODEL_FILE, "CPU", {"INFERENCE_NUM_THREADS": 1}).create_infer_request()
+    options = compile_options(load_settings(None).models) | {"INFERENCE_NUM_THREADS": 1}
+    request = openvino.compile_model(folder / MODEL_FILE, "CPU", options).create_infer_request()
     scaler, canvas = VideoReformatter(), np.zeros((1, *_INPUT_WH[::-1], 3), np.uint8)
 
     def look(gate: PeerGate, frame: av.VideoFrame) -> None:

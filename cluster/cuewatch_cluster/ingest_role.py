@@ -184,6 +184,7 @@ class IngestRole:
     def _release(self, camera_id: str) -> None:
         camera = self._cameras.pop(camera_id)
         camera.feed.stop()
+        self._backlog.forget(camera_id)
         self._recording.remove(camera_id)
         self._cut_short |= {id for id, known in camera.incidents.items() if known.state == pb.INCIDENT_STATE_OPEN}
         self._show(CameraConfig(camera_id=camera_id, removed=True))

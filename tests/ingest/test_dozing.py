@@ -24,6 +24,7 @@ ENCODINGS = {
     "B-frames": {"encoder": X264 | {"crf": "28", "bf": "2"}},
     "constant rate": {"encoder": X264 | CONSTANT},
     "constant rate with filler": {"encoder": X264 | CONSTANT | {"nal-hrd": "cbr"}},
+    "intra refresh": {"encoder": X264 | CONSTANT | {"intra-refresh": "1"}},
     "starved constant rate": {"encoder": X264 | dict.fromkeys(CONSTANT, "30k")},
     "h265 at a constant rate": {
         "codec": "libx265",

@@ -48,6 +48,13 @@ def test_still_cameras_are_not_kept_waiting_and_no_camera_is_worked_on_twice_at_
     assert [frame.time_s for frame in backlog.take(0)] == [0.5]
 
 
+def test_no_number_of_still_cameras_shuts_out_a_moving_one():
+    backlog = Backlog()
+    for name in (*map(str, range(200)), "busy"):
+        backlog.put(name, Frame(name, 0.0, moving=name == "busy", closes_step=True))
+    assert "busy" in [backlog.take(0)[0].camera_id for _ in range(20)]
+
+
 def overloaded(backlog, steps, woken_from=math.inf):
     """Eight busy cameras and one that wakes, with two turns at each step. The delays of each camera's frames."""
     delays_s = defaultdict(list)

@@ -1,6 +1,6 @@
 """Finds persons and vehicles in one picture, with whichever detector the settings name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -30,8 +30,8 @@ def detector_specs(settings: DetectorSettings) -> tuple[NetworkSpec, ...]:
     local, pinned = Path(settings.model).expanduser(), _PINNED_REVISIONS.get(settings.model)
     int8 = (("int8", 1),) if (bool(pinned) if settings.int8 is None else settings.int8) else ()
     if pinned and settings.revision in (None, pinned) and not local.exists():
-        halves = (*options, *int8, ("half", "trunk")), (*options, ("half", "head"))
-        return tuple(NetworkSpec("detr_halves", settings.model, pinned, half) for half in halves)
+        trunk = NetworkSpec("detr_halves", settings.model, pinned, (*options, *int8, ("half", "trunk")))
+        return trunk, replace(trunk, options=(*options, ("half", "head")))
     options += int8
     exporter = "ultralytics_detector" if local.suffix == ".pt" else "transformers_detector"
     if local.exists():

@@ -80,7 +80,7 @@ class Decoder:
         rotate: int = 0,
         is_shedding: Callable[[], bool] = lambda: False,
     ) -> None:
-        """While `is_shedding`, most would be dropped unseen, so only a step after each key frame is decoded."""
+        """While `is_shedding`, only a step after each key frame is decoded: most would be dropped unseen."""
         self._is_shedding = is_shedding
         self._video = video
         self._codec = video.codec

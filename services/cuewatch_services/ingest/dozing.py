@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import av
+from av.video.frame import PictureType
 
 from cuewatch_services.ingest.glimpse import Glimpser
 
@@ -105,6 +106,8 @@ class Dozer:
         if self._held:
             yield from self._given(self._decode(None))
         frames = self._decode(key)
+        # With intra refresh a "key frame" only starts a sweep over the picture, and leans on what came before.
+        self._is_suited &= all(frame.pict_type == PictureType.I for frame in frames if frame.pts == key.pts)
         if self._unsure and self._glimpser and (len(frames) != 1 or self._glimpser.gate.has_moved(frames[0])):
             # Something came too slowly for a glimpse to show it. Its first pictures must not be lost.
             self._decode(None)

@@ -10,6 +10,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import filterfalse
+from typing import cast
 
 from cuewatch_core.faults import OVERLOADED
 from cuewatch_core.messages import Frame
@@ -19,8 +21,10 @@ from cuewatch_services.pipeline.warm_up import WARM_UP_S, shows_danger
 MAX_DELAY_S = 3.0
 """A camera that wakes from a doze sends its last two seconds at once, and they must fit."""
 # Movement, or a sign of danger, is new after this long without any, and is then hurried for as long as most take to
-# be confirmed. Hurried cameras get at most so many turns in a row.
-_NEW_AFTER_S, _HURRIED_S, _HURRIED_TURNS = 4.0, 3.0, 3
+# be confirmed.
+_NEW_AFTER_S, _HURRIED_S = 4.0, 3.0
+# The most turns that each sort of camera gets in a row while others wait.
+_STILL_TURNS, _HURRIED_TURNS = 16, 3
 # From the time of the last picture that was lost.
 _SHED_FOR_S = MAX_DELAY_S + 2.0
 
@@ -52,7 +56,7 @@ class Backlog:
         self._dropped_s: dict[str, float] = {}
         """The time of each camera's newest dropped frame, while that still matters."""
         self._news: defaultdict[str, _News] = defaultdict(_News)
-        self._hurried_turns = 0
+        self._hurried_turns = self._still_turns = 0
         self._taken: set[str] = set()
         self._changed = threading.Condition()
 
@@ -122,17 +126,23 @@ class Backlog:
     def _choose(self) -> str:
         """Of equals, the one that has waited longest."""
         # A step in which nothing moves costs next to nothing, and keeps its camera's risk known.
-        if still := next((one for one in self._waiting if not any(frame.moving for frame in self._frames(one))), None):
-            return still
+        still = next(filterfalse(self._is_moving, self._waiting), None)
+        moving = next(filter(self._is_moving, self._waiting), None)
+        if moving is None or (still is not None and self._still_turns < _STILL_TURNS):
+            self._still_turns += moving is not None
+            return cast(str, still)
         hurried = next(filter(self._is_hurried, self._waiting), None) if self._hurried_turns < _HURRIED_TURNS else None
-        self._hurried_turns = self._hurried_turns + 1 if hurried else 0
-        camera_id = hurried or next(iter(self._waiting))
+        self._hurried_turns, self._still_turns = self._hurried_turns + 1 if hurried else 0, 0
+        camera_id = hurried or moving
         frames = self._frames(camera_id)
         steps = [frame for frame in frames if frame.closes_step]
         if len(steps) > 1 and self.is_shedding(camera_id):
             # The oldest step would be followed by another gap, so it is worth no more than the newest, and is later.
             self._drop_before(camera_id, steps[-2].time_s + 1e-6)
         return camera_id
+
+    def _is_moving(self, camera_id: str) -> bool:
+        return any(isinstance(task, Frame) and task.moving for task in self._queues[camera_id])
 
     def _is_hurried(self, camera_id: str) -> bool:
         news, frames = self._news.get(camera_id), self._frames(camera_id)
@@ -145,9 +155,8 @@ class Backlog:
         frames = self._frames(camera_id)
         # The newest step stays, or a camera that is always behind would never report.
         spared = next((frame for frame in reversed(frames) if frame.closes_step), None)
-        if gone := {
-            id(old): old.time_s for old in frames if old.time_s < time_s and old is not spared and not old.last
-        }:
+        gone = {id(old): old.time_s for old in frames if old.time_s < time_s and old is not spared and not old.last}
+        if gone:
             self.dropped[camera_id] += len(gone)
             self._dropped_s[camera_id] = max(gone.values())
             self._queues[camera_id] = deque(old for old in self._queues[camera_id] if id(old) not in gone)

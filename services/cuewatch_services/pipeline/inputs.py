@@ -50,7 +50,7 @@ def listing_of(source: str) -> Listing:
 
 def is_picture(source: str) -> bool:
     """By its name."""
-    return Path(source).suffix[1:].lower() in _PICTURE.split()
+    return not is_live(source) and Path(source).suffix[1:].lower() in _PICTURE.split()
 
 
 def sources_in(source: str) -> list[str]:
