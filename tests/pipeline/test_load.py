@@ -49,8 +49,9 @@ class Slowed:
 
 def test_slow_inference_drops_old_frames_counts_them_and_serves_every_camera(rtsp_server, walkers_video, networks):
     def load(spec):
-        """Only those that read pictures: our own small ones never take long."""
-        return networks.load(spec) if spec.weights_path else Slowed(networks.load(spec))
+        """Our own small ones never take long, and a detection is slowed once, however many windows it has."""
+        is_quick = spec.weights_path or ("half", "trunk") in spec.options
+        return networks.load(spec) if is_quick else Slowed(networks.load(spec))
 
     slowed = SimpleNamespace(load=load, weights=networks.weights)
     settings, names, ages_s = zone_settings(), [f"camera-{number}" for number in range(5)], {}
@@ -83,4 +84,5 @@ def test_threads_follow_a_containers_quota():
     if not shutil.which("unshare") or subprocess.run([*unshare, "true"], check=False).returncode:
         pytest.skip("this system does not let a process have mounts of its own")
     command = [*unshare, "sh", "-c", UNDER_A_QUOTA, "sh", sys.executable, "-c", COUNT_THREADS]
-    assert subprocess.check_output(command, encoding="utf-8").split() == ["1", "1"]
+    # The detector's two halves, and the workers.
+    assert subprocess.check_output(command, encoding="utf-8").split() == ["1", "1", "1"]
