@@ -74,7 +74,9 @@ class ObjectFinder:
     def detect(self, rgb: np.ndarray, cache: FeatureCache | None = None) -> Detections:
         """`cache` is that of the camera whose whole picture this is."""
         canvas, filled_wh = self._fit(rgb)
-        given = (cache or FeatureCache()).features(canvas, self._trunk) if self._trunk else canvas[None]
+        given = canvas[None]
+        if self._trunk:
+            given = cache.features(canvas, self._trunk) if cache else self._trunk(given)[0]
         class_scores, xyxy = (output[0] for output in self._network(given))
         margins = logit(class_scores.max(axis=1)) - logit(min(self.min_score, 0.999))
         class_scores = class_scores[:, self._columns]
