@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cuewatch_core.faults import LOW_RATE
+from cuewatch_core.faults import LOW_RATE, OVERLOADED
 from cuewatch_core.messages import Frame, Regions
 from cuewatch_core.objects import Objects
 from cuewatch_core.rate import PictureRate
@@ -36,11 +36,13 @@ def test_only_a_source_that_gives_few_pictures_of_movement_has_a_low_rate(steps,
 
 
 @pytest.mark.parametrize(("name", "cues"), [("behaviour", ["violence", "anomaly"]), ("scene", ["crash", "congestion"])])
-def test_cues_that_read_movement_are_missing_at_a_low_rate(networks, name, cues):
+@pytest.mark.parametrize(("fault", "fps", "faults"), [(LOW_RATE, 1, ()), (OVERLOADED, 25, [OVERLOADED.name])])
+def test_cues_that_read_movement_are_missing_with_too_few_pictures(networks, name, cues, fault, fps, faults):
     service = build_service(name, Settings(), networks)
     list(service.handle(camera_config("yard", Rules())))
     for second in range(3):
-        frame = Frame("yard", second, np.roll(scenery(), second), moving=True, closes_step=True, number=second + 1)
+        rgb, number = np.roll(scenery(), second), fps * second + 1
+        frame = Frame("yard", second, rgb, moving=True, closes_step=True, number=number, faults=frozenset(faults))
         (report,) = service.handle(Regions(frame, Objects()))
     assert [cue.name for cue in report.cues if cue.state == CUE_STATE_MISSING] == cues
-    assert list(report.faults) == [LOW_RATE.name]
+    assert list(report.faults) == [fault.name]

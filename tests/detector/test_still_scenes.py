@@ -19,3 +19,13 @@ def test_an_unchanging_picture_is_seldom_searched_but_someone_standing_is_found_
     list(service.handle(camera_config("yard", Rules(**rules))))
     *_, report = (message for message in heartbeats([12, 13]) if isinstance(message, CueReport))
     assert next(cue.score for cue in report.cues if cue.name == "intrusion") > 0.5
+
+
+def test_someone_who_left_during_lost_pictures_is_soon_gone_however_late_the_next_ones_come(networks, stage):
+    service = build_service("detector", Settings(), networks)
+    list(service.handle(camera_config("yard", Rules(**zone_rules()))))
+    frames = [Frame("yard", n / 2, stage.picture((300 + 9 * n, 250)), moving=True, closes_step=True) for n in range(10)]
+    frames += [Frame("yard", time_s, stage.street, closes_step=True) for time_s in (13, 19, 25)]
+    reports = [message for frame in frames for message in service.handle(frame) if isinstance(message, CueReport)]
+    scores = [cue.score for report in reports for cue in report.cues if cue.name == "intrusion"]
+    assert scores[9] > 0.5 > scores[-1]

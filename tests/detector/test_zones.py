@@ -104,3 +104,22 @@ def test_crowding_is_steady_against_flicker(count_at, first_s):
         reader.observe(Regions(Frame("camera", time_s, closes_step=True), tracks, detected=True))
         raised += [time_s] * (reader.cues()[0].score >= 0.5)
     assert raised == (list(np.arange(first_s, 20, 0.5)) if first_s else [])
+
+
+@pytest.mark.parametrize(
+    ("gap_s", "faults", "motionless", "is_entry"),
+    [
+        (2, {"overloaded"}, (), True),
+        (0.1, {"overloaded"}, (), False),
+        (2, (), (), False),
+        (2, {"overloaded"}, {1}, False),
+    ],
+    ids=["after a loss", "another picture follows soon", "after a doze", "a poster"],
+)
+def test_one_detection_is_an_intrusion_only_where_no_second_can_be_had(gap_s, faults, motionless, is_entry):
+    reader = INTRUSION.make(Rules(zones=[{"name": "yard", "polygon": LOWER_HALF, "rule": "restricted"}]), None)
+    reader.observe(Regions(Frame("camera", 0, moving=True, number=1), Objects(), detected=True))
+    frame = Frame("camera", gap_s, moving=True, number=1 + round(25 * gap_s), faults=frozenset(faults))
+    tracks = Objects(np.array([INSIDE]), np.array([0.99]), np.array(["person"]), np.array([1]))
+    reader.observe(Regions(frame, tracks, detected=True, motionless=frozenset(motionless)))
+    assert (reader.cues()[0].score > 0.5) == is_entry

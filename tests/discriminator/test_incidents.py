@@ -80,6 +80,13 @@ def test_blindness_does_not_close_it_but_interrupts_it_after_a_minute(networks, 
     assert camera.play(0.5, cue, **fields).incidents[0].state == INCIDENT_STATE_INTERRUPTED
 
 
+@pytest.mark.parametrize(("kind", "zone", "count"), [("intrusion", "door", 2), ("fire", "", 1)])
+def test_under_overload_an_emptied_zone_does_not_hide_its_next_entry(networks, kind, zone, count):
+    seen = cues_of({(kind, zone)})
+    camera = Camera(networks).play(1, *seen).play(8, missing(kind), faults=["overloaded"]).play(1, *seen)
+    assert [one.state for one in camera.incidents] == [INCIDENT_STATE_INTERRUPTED, INCIDENT_STATE_OPEN][-count:]
+
+
 def test_a_cue_that_comes_and_goes_cannot_keep_it_open_for_ever(networks):
     camera = Camera(networks).play(1, HIGH).play(70, lambda time_s: LOW if time_s % 4 else missing("fire"))
     assert camera.incidents[0].state == INCIDENT_STATE_INTERRUPTED

@@ -98,11 +98,11 @@ def test_what_comes_too_slowly_for_a_glimpse_is_caught_up_with_at_the_next_key_f
     assert decoded < len(pictures) - FPS
 
 
-def test_a_decoder_that_sheds_gives_a_step_after_each_key_frame_and_counts_the_rest(tmp_path):
+def test_a_decoder_that_sheds_gives_only_key_frames_and_counts_the_rest(tmp_path):
     with open_video(str(quiet_video(tmp_path / "clip.mp4", still(6.125)))) as video:
         pictures = list(Decoder(video, 0.0, live=False, is_shedding=lambda: True).pictures())
     # The first group is whole, since nobody knows yet when the next key frame comes.
-    kept = [*range(16), *range(16, 22), *range(32, 38), 48]
+    kept = [*range(16), 16, 32, 48]
     assert [round(picture.time_s * FPS) for picture in pictures] == kept
     assert sum(picture.dropped for picture in pictures) == 49 - len(kept)
 

@@ -84,6 +84,19 @@ def test_a_sign_of_danger_hurries_its_camera_once():
     assert sum(turns[:7]) >= 7 > sum(turns[-20:])
 
 
+def test_cameras_are_let_back_a_few_at_a_time_and_none_while_pictures_are_lost():
+    now_s, shed = 0.0, []
+    backlog = Backlog(lambda: now_s)
+    for step in range(70):
+        now_s = step / 2
+        overloaded(backlog, [step])
+        while step >= 40 and backlog.take(0):
+            pass
+        shed.append(sum(map(backlog.is_shedding, "abcdefgh")))
+    assert set(shed[25:41]) == {8}
+    assert list(dict.fromkeys(shed[40:])) == [8, 7, 5, 1, 0]
+
+
 def test_a_camera_that_comes_to_rest_is_decoded_whole_again():
     backlog = Backlog()
     overloaded(backlog, range(40))

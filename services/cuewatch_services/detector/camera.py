@@ -25,8 +25,9 @@ from cuewatch_services.detector.tracker import Tracker
 from cuewatch_services.detector.trigger import DetectionTrigger
 from cuewatch_services.detector.zones import blanked
 
-# In a picture that does not change: the longest wait while a track is in doubt, and the longest wait of all.
-_SETTLING_S, _UNCHANGED_S = 10.0, 60.0
+_UNCHANGED_S = 60.0
+# Someone who has gone is shown until missed twice. These are counted, as still pictures can be far apart.
+_SETTLING_DETECTIONS = 2
 # New settings make new readers, which believe in a person only after several detections.
 _DETECTIONS_FOR_NEW_READERS = 3
 
@@ -46,9 +47,9 @@ class CameraDetector:
         self._crossings, self._counter = CrossingFinder(), StepCounter()
         self._lacks_class = False
         self._novelty = Novelty()
-        self._detected_s = self._moved_s = -math.inf
-        self._was_moving = False
-        self._owed_detections = 0
+        self._detected_s = -math.inf
+        self._was_moving = self._moved_lately = False
+        self._owed_detections = self._still_detections = 0
 
     def configure(self, rules: Rules, memory: Memory | None = None) -> None:
         figures = self._figures_in_view
@@ -120,6 +121,7 @@ class CameraDetector:
     def _detect(self, frame: Frame, rgb: np.ndarray) -> None:
         self._detected_s, self._owed_detections = frame.time_s, max(self._owed_detections - 1, 0)
         if not frame.moving:
+            self._still_detections += 1
             # A still scene is looked at again for a second opinion.
             self._features = FeatureCache()
         whole, tracker, figures = self._finder.detect(rgb, self._features), self._tracker, self._figures_in_view
@@ -136,14 +138,16 @@ class CameraDetector:
         waited_s = frame.time_s + 0.5 / SAMPLE_FPS - self._detected_s
         woke, self._was_moving = not self._was_moving, frame.moving
         if frame.moving:
-            self._moved_s = frame.time_s
+            self._moved_lately = True
             interval_s = self._interval_s
             if self._rules.active_lines(frame.time_s) and not self.view.has_moved:
                 interval_s = min(interval_s, self._crossings.interval_s(frame.time_s))
             is_due = woke or waited_s >= interval_s * self._crowd.slowdown
             return self._must_hurry(frame, rgb, is_due=is_due) or is_due
-        is_new = self._novelty.admits(rgb, moving=False) or self._detected_s <= self._moved_s
-        is_settling = not self._tracker.is_settled and frame.time_s - self._moved_s <= _SETTLING_S
+        is_new = self._novelty.admits(rgb, moving=False) or self._moved_lately
+        if is_new:
+            self._still_detections, self._moved_lately = 0, False
+        is_settling = not self._tracker.is_settled and self._still_detections < _SETTLING_DETECTIONS
         return is_new or is_settling or self._owed_detections > 0 or waited_s >= _UNCHANGED_S
 
     def _must_hurry(self, frame: Frame, rgb: np.ndarray, *, is_due: bool) -> bool:

@@ -22,6 +22,8 @@ _CALLS_PER_INTERVAL = 4
 _SPECKS_SIDE, _SPECK_GREYS, _MANY_SPECKS = 384, 20, 60
 # Leaves and rain move in specks too, so a tile that showed no crowd is tried again only after this many detections.
 _PROBE_EVERY = 40
+# Shelves and railings saturate it too. Tiles that add so few people rest, until the picture is a fifth fuller.
+_FEW_MORE, _RESTING_DETECTIONS, _FULLER = 2, 20, 1.2
 _FAULT_LASTS_S = 10.0
 
 
@@ -75,6 +77,7 @@ class CrowdSearch:
         self._is_swamped = False
         self._swamped_s = -math.inf
         self._rounds = 0.0
+        self._resting_detections = self._fruitless_candidates = 0
 
     @property
     def slowdown(self) -> float:
@@ -89,15 +92,25 @@ class CrowdSearch:
         """What was found in the whole picture, with the people that it was too full to show."""
         min_score, previous, self._previous = self._finder.min_score, self._previous, rgb
         self._probes.earn(1 / _PROBE_EVERY)
-        if not (self.is_tiling or _is_saturated(whole, min_score) or self._hides_crowd(previous, rgb, whole)):
+        self._resting_detections -= 1
+        rests = self._resting_detections >= 0 and whole.candidates < _FULLER * self._fruitless_candidates
+        is_full = _is_saturated(whole, min_score) and not rests
+        if not (self.is_tiling or is_full or self._hides_crowd(previous, rgb, whole)):
             self._rounds, self._is_swamped = max(self._rounds - 1 / _PROBE_EVERY, 0), False
             return whole.objects
         tiles = [_in_tile(self._finder, rgb, index) for index in range(len(_TILES))]
         found = _merged(whole.objects, tiles, min_score)
-        self._rounds = min(self._rounds + 1, 4)
         self._is_swamped = sum(_is_saturated(tile, min_score) for tile in tiles) >= 2
         self._swamped_s = time_s if self._is_swamped else self._swamped_s
         self.is_tiling = self._is_swamped or _sure(found, min_score) >= 3 * _sure(whole.objects, min_score) + 10
+        if self.is_tiling or _sure(found, min_score) > _sure(whole.objects, min_score) + _FEW_MORE:
+            self._rounds = min(self._rounds + 1, 4)
+        else:
+            self._rounds, self._resting_detections, self._fruitless_candidates = (
+                0,
+                _RESTING_DETECTIONS,
+                whole.candidates,
+            )
         return found
 
     def _hides_crowd(self, previous: np.ndarray | None, rgb: np.ndarray, whole: Detections) -> bool:

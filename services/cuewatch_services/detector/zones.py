@@ -107,9 +107,9 @@ class ZoneReader:
         scores, time_s = np.zeros(len(inside)), regions.frame.time_s
         is_enough = regions.frame.still
         if regions.detected and not regions.motionless.issuperset(inside.track_ids.tolist()):
-            # A runner can be too quick to keep a track id. At a low rate, a whole passage can be one picture.
+            # A runner can be too quick to keep a track id. With few pictures, a whole passage can be one.
             since_s = time_s - self._occupied_s.get(zone, -math.inf)
-            is_enough |= _MIN_INTRUSION_S <= since_s <= _RUNNER_S or self._rate.is_low
+            is_enough |= _MIN_INTRUSION_S <= since_s <= _RUNNER_S or self._rate.shortage is not None
             self._occupied_s[zone] = time_s
         for row, track_id in enumerate(inside.track_ids.tolist()):
             if (zone, track_id) not in self._stays:

@@ -4,6 +4,8 @@ import json
 import uuid
 from dataclasses import dataclass
 
+from cuewatch_core.cue_kinds import cue_kinds
+from cuewatch_core.faults import OVERLOADED
 from cuewatch_services.discriminator.dangers import Danger
 from cuewatch_services.discriminator.join import Step
 
@@ -16,6 +18,13 @@ def run_id(family: str, camera_id: str, step: Step, danger: Danger) -> str:
     """The same footage gives the same id, so replaying it after a crash doubles nothing."""
     name = json.dumps([family, camera_id, f"{step.time_s:.3f}", step.last, *danger])
     return str(uuid.uuid5(uuid.NAMESPACE_URL, name))
+
+
+def _patience_s(step: Step, kind: str) -> float:
+    """Even an overloaded camera's few pictures show a zone empty. Left open, its run would hide the next entry."""
+    known = cue_kinds().get(kind)
+    is_glimpsed = step.can_see and OVERLOADED.name in step.faults and known and known.split_by == "zone"
+    return CALM_TO_CLOSE_S if is_glimpsed else BLIND_TO_INTERRUPT_S
 
 
 @dataclass(kw_only=True)
@@ -33,6 +42,6 @@ class Run:
         if not step.can_see or step.lacks(kind):
             self.calm_since_s = None
             self.blind_since_s = step.time_s if self.blind_since_s is None else self.blind_since_s
-            return step.time_s - self.blind_since_s >= BLIND_TO_INTERRUPT_S
+            return step.time_s - self.blind_since_s >= _patience_s(step, kind)
         self.calm_since_s = step.time_s if self.calm_since_s is None else self.calm_since_s
         return step.time_s - self.calm_since_s >= CALM_TO_CLOSE_S

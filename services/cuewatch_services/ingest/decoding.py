@@ -9,7 +9,6 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from cuewatch_core.messages import SAMPLE_FPS, STEP_S
 from cuewatch_core.pictures import fitted_wh
 from cuewatch_services.ingest.clock import FrameClock
 from cuewatch_services.ingest.dozing import Decoded, Dozer
@@ -19,7 +18,6 @@ from cuewatch_services.ingest.packet_buffer import PacketBuffer
 from cuewatch_services.ingest.video import Video
 
 _CAMERA_FORMATS = ("yuv420p", "yuvj420p")
-_SHED_AFTER_S = STEP_S + 0.5 / SAMPLE_FPS
 # FFmpeg's scaler refuses these matrices, which a header can name by mistake. Near enough, they are BT.709.
 _ODD_MATRICES, _BT_709 = frozenset({8, *range(10, 256)}), 1
 
@@ -80,7 +78,7 @@ class Decoder:
         rotate: int = 0,
         is_shedding: Callable[[], bool] = lambda: False,
     ) -> None:
-        """While `is_shedding`, only a step after each key frame is decoded: most would be dropped unseen."""
+        """While `is_shedding`, what a near key frame makes needless is not decoded: it would be dropped unseen."""
         self._is_shedding = is_shedding
         self._video = video
         self._codec = video.codec
@@ -121,8 +119,7 @@ class Decoder:
                 elif is_behind:
                     dropped += 1
                     continue
-                else:
-                    is_behind = dozer.may_stop_after(packet, _SHED_AFTER_S) and self._is_shedding()
+                is_behind = is_behind or (self._is_shedding() and dozer.may_stop_after(packet))
                 for decoded in chain(dozer.add(packet), dozer.drain() if is_behind else ()):
                     yield replace(decoded, dropped=dropped) if dropped else decoded
                     dropped = 0

@@ -79,10 +79,11 @@ class Dozer:
             if since_key_s > _LONGEST_GROUP_S:
                 self._group = []
 
-    def may_stop_after(self, packet: av.Packet, least_s: float) -> bool:
-        """Whether it is so long after its key frame, and the next is near enough to wait for."""
+    def may_stop_after(self, packet: av.Packet) -> bool:
+        """Whether the next key frame is near enough to wait for. Ask before adding the packet."""
         since_key_s = self._since_key_s(packet)
-        return self._is_suited and since_key_s >= least_s and 0 < self._key_frames_s - since_key_s <= LONGEST_DOZE_S
+        left_s = since_key_s if packet.is_keyframe else self._key_frames_s - since_key_s
+        return self._is_suited and 0 < left_s <= LONGEST_DOZE_S
 
     def drain(self) -> Iterator[Decoded]:
         """Every picture that has not been given yet. A key frame must come next."""

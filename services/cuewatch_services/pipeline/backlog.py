@@ -6,6 +6,7 @@ The frames that follow a loss are marked `overloaded`, so that what was not seen
 
 import math
 import threading
+import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from typing import cast
 from cuewatch_core.faults import OVERLOADED
 from cuewatch_core.messages import Frame
 from cuewatch_core.v1.cues_pb2 import CueReport
+from cuewatch_services.pipeline.shedding import Shedding
 from cuewatch_services.pipeline.warm_up import WARM_UP_S, shows_danger
 
 MAX_DELAY_S = 3.0
@@ -25,8 +27,8 @@ MAX_DELAY_S = 3.0
 _NEW_AFTER_S, _HURRIED_S = 4.0, 3.0
 # The most turns that each sort of camera gets in a row while others wait.
 _STILL_TURNS, _HURRIED_TURNS = 16, 3
-# From the time of the last picture that was lost.
-_SHED_FOR_S = MAX_DELAY_S + 2.0
+# Once the machine is known to be overloaded, a camera with so many steps waiting will not catch up.
+_HOPELESS_STEPS = 3
 
 Task = Frame | Callable[[], None]
 """A change of settings travels with its camera's frames, to keep their order, and is never dropped."""
@@ -41,6 +43,10 @@ class _News:
     suspected_s: float = -math.inf
     hurried_until_s: float = -math.inf
 
+    @property
+    def is_hurried(self) -> bool:
+        return self.moved_s <= self.hurried_until_s
+
     def hurry_if_new(self, last_s: float, now_s: float) -> float:
         if now_s - last_s > _NEW_AFTER_S:
             self.hurried_until_s = now_s + _HURRIED_S
@@ -48,7 +54,8 @@ class _News:
 
 
 class Backlog:
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._shedding = Shedding(clock)
         self.dropped: Counter[str] = Counter()
         self._queues: dict[str, deque[Task]] = {}
         self._waiting: dict[str, None] = {}
@@ -69,7 +76,10 @@ class Backlog:
                 news.is_moving = task.moving
                 if task.moving:
                     news.moved_s = news.hurry_if_new(news.moved_s, task.time_s)
+                else:
+                    self._shedding.discard(camera_id)
                 self._drop_before(camera_id, task.time_s - MAX_DELAY_S)
+                self._shedding.let_back()
             self._offer(camera_id)
 
     def hear(self, report: CueReport) -> None:
@@ -80,22 +90,21 @@ class Backlog:
                 news.suspected_s = news.hurry_if_new(news.suspected_s, report.time_s)
 
     def is_shedding(self, camera_id: str) -> bool:
-        """Whether this camera has just lost moving pictures, and has no claim to go first."""
+        """Whether this camera has lost moving pictures, has not been let back, and has no claim to go first."""
         with self._changed:
-            news, dropped_s = self._news.get(camera_id), self._dropped_s.get(camera_id, -math.inf)
-            return bool(news and news.is_moving and news.hurried_until_s < news.moved_s <= dropped_s + _SHED_FOR_S)
+            return camera_id in self._shedding.cameras and not self._news[camera_id].is_hurried
 
     def forget(self, camera_id: str) -> None:
         with self._changed:
             self._news.pop(camera_id, None)
+            self._shedding.discard(camera_id)
             self._dropped_s.pop(camera_id, None)
             self.dropped.pop(camera_id, None)
 
     def lose(self, camera_id: str, time_s: float) -> None:
         """For a frame that was dropped before it came here."""
         with self._changed:
-            self.dropped[camera_id] += 1
-            self._dropped_s[camera_id] = time_s
+            self._note_loss(camera_id, 1, time_s)
 
     @contextmanager
     def turn(self, timeout_s: float) -> Iterator[tuple[str, list[Task]]]:
@@ -136,6 +145,8 @@ class Backlog:
         camera_id = hurried or moving
         frames = self._frames(camera_id)
         steps = [frame for frame in frames if frame.closes_step]
+        if self._shedding.cameras and len(steps) >= _HOPELESS_STEPS and not self._is_hurried(camera_id):
+            self._shedding.add(camera_id)
         if len(steps) > 1 and self.is_shedding(camera_id):
             # The oldest step would be followed by another gap, so it is worth no more than the newest, and is later.
             self._drop_before(camera_id, steps[-2].time_s + 1e-6)
@@ -157,9 +168,14 @@ class Backlog:
         spared = next((frame for frame in reversed(frames) if frame.closes_step), None)
         gone = {id(old): old.time_s for old in frames if old.time_s < time_s and old is not spared and not old.last}
         if gone:
-            self.dropped[camera_id] += len(gone)
-            self._dropped_s[camera_id] = max(gone.values())
+            self._note_loss(camera_id, len(gone), max(gone.values()))
             self._queues[camera_id] = deque(old for old in self._queues[camera_id] if id(old) not in gone)
+
+    def _note_loss(self, camera_id: str, count: int, newest_s: float) -> None:
+        self.dropped[camera_id] += count
+        self._dropped_s[camera_id] = newest_s
+        if self._news[camera_id].is_moving:
+            self._shedding.add(camera_id)
 
     def _marked(self, task: Task) -> Task:
         if not isinstance(task, Frame):
