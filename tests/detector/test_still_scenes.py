@@ -25,7 +25,9 @@ def test_someone_who_left_during_lost_pictures_is_soon_gone_however_late_the_nex
     service = build_service("detector", Settings(), networks)
     list(service.handle(camera_config("yard", Rules(**zone_rules()))))
     frames = [Frame("yard", n / 2, stage.picture((300 + 9 * n, 250)), moving=True, closes_step=True) for n in range(10)]
-    frames += [Frame("yard", time_s, stage.street, closes_step=True) for time_s in (13, 19, 25)]
+    frames += [
+        Frame("yard", at_s, stage.street if at_s % 6 == 1 else None, closes_step=True) for at_s in range(9, 27, 2)
+    ]
     reports = [message for frame in frames for message in service.handle(frame) if isinstance(message, CueReport)]
     scores = [cue.score for report in reports for cue in report.cues if cue.name == "intrusion"]
     assert scores[9] > 0.5 > scores[-1]
