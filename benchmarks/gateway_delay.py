@@ -1,4 +1,4 @@
-"""The time from a real RTSP camera to the event and the email, through `cuewatch serve` with its default models.
+"""The time from a real RTSP camera to the event, the email and MQTT's alarm, through `cuewatch serve`.
 
     CUEWATCH_DATA=DIR python -m benchmarks.gateway_delay
 
@@ -18,10 +18,12 @@ from pathlib import Path
 import numpy as np
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import Envelope
+from paho.mqtt.client import Client
 
 from cuewatch_cluster.local.program import free_port
 from tests.gateway.harness import parse_events
 from tests.gateway.process import Serve
+from tests.mqtt.broker import Broker
 from tests.support.rtsp import RtspServer, wait_until
 from tests.support.video import WHOLE_PICTURE, read_pictures, with_noise, write_video
 
@@ -35,6 +37,17 @@ class Mailbox:
     async def handle_DATA(self, server: object, session: object, envelope: Envelope) -> str:
         self.arrivals_s.append(time.time())
         return "250 OK"
+
+
+def note_alarms(client: Client) -> list[float]:
+    arrivals_s: list[float] = []
+    client.message_callback_add("cuewatch/cameras/+/alarm", lambda *_: arrivals_s.append(time.time()))
+    return arrivals_s
+
+
+def first_after(since_s: float, arrivals_s: list[float]) -> float:
+    first_s: float = wait_until(lambda: [at_s for at_s in arrivals_s if at_s > since_s], "the alert")[0]
+    return first_s
 
 
 def write_footage(path: Path) -> Path:
@@ -63,10 +76,13 @@ def main() -> None:
         smtp = Controller(mailbox, "127.0.0.1", free_port())
         smtp.start()
         stack.callback(smtp.stop)
+        broker = stack.enter_context(Broker(folder))
+        alarms_s = note_alarms(stack.enter_context(broker.listener()).client)
         rtsp = stack.enter_context(RtspServer(folder))
         source = stack.enter_context(rtsp.camera("street", write_footage(folder / "street.mp4")))
         camera_started_s = time.time()
-        serve = stack.enter_context(Serve(folder, settings_for(source, smtp.port)))
+        mqtt = broker.settings(ca_file=str(broker.certificate))
+        serve = stack.enter_context(Serve(folder, settings_for(source, smtp.port) | {"mqtt": mqtt}))
         for event in parse_events(stack.enter_context(serve.client.stream("GET", "/v1/events?risk=false"))):
             if time.time() > camera_started_s + 2 * (count + 5) * (EMPTY_S + BUSY_S):
                 raise SystemExit(f"Only {len(rows)} incidents opened.")
@@ -74,14 +90,13 @@ def main() -> None:
                 heard_s, confirmed_s = time.time(), datetime.fromisoformat(event.data["started_at"]).timestamp()
                 appeared_s = heard_s - (heard_s - camera_started_s - EMPTY_S) % (EMPTY_S + BUSY_S)
                 # Frame time runs a little ahead of ours, so the mail can arrive "before" the confirming frame.
-                mailed_s = wait_until(lambda s=appeared_s: [at for at in mailbox.arrivals_s if at > s], "mail")[0]
-                rows.append([at - since for since in (confirmed_s, appeared_s) for at in (heard_s, mailed_s)])
+                told_s = heard_s, first_after(appeared_s, mailbox.arrivals_s), first_after(appeared_s, alarms_s)
+                rows.append([at - since for since in (confirmed_s, appeared_s) for at in told_s])
                 if len(rows) == count:
                     break
     print(f"{f'{count} incidents, seconds':36}{'p50':>6}{'p95':>6}{'max':>6}")
-    names = [
-        f"{since} to {at}" for since in ("confirming frame", "first frame with people") for at in ("event", "email")
-    ]
+    ways = ("event", "email", "MQTT")
+    names = [f"{since} to {at}" for since in ("confirming frame", "first frame with people") for at in ways]
     for name, delays_s in zip(names, np.transpose(rows), strict=True):
         print(f"{name:36}" + "".join(f"{value:6.2f}" for value in np.percentile(delays_s, (50, 95, 100))))
 

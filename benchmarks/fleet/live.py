@@ -89,9 +89,8 @@ class Fleet:
         cores = self._process.cpu_percent() / 100
         lags = ", ".join(f"{kind} {np.quantile(all_s, 0.95):.2f} s" for kind, all_s in sorted(delays.items()))
         longest_s = max(map(max, delays.values()))
-        print(
-            f"{self._count} cameras for {seconds:.0f} s: {len(heard)} served on {cores:.2f} cores in {peak_mb:.0f} MB;"
-        )
+        served = f"{len(heard)} of {self._count} cameras served, beside {len(self._alarmed)} with zones"
+        print(f"{served}, for {seconds:.0f} s on {cores:.2f} cores in {peak_mb:.0f} MB;")
         print(f"  p95 delay {lags}, longest {longest_s:.1f} s; {self._dropped() - dropped:.0f} dropped", flush=True)
         return cores, peak_mb
 
@@ -124,7 +123,7 @@ def main() -> None:
             camera = alarmed(rtsp, f"alarmed-{scene}-{number}", footage.path(scene), zone, onsets_s[scene])
             fleet.add_alarmed(stack.enter_context(camera))
             time.sleep(3.3)
-        fleet.grow_to(4 * math.ceil(2 * CAMERAS * usable_cores() / cores / 4))
+        fleet.grow_to(round(2 * CAMERAS * usable_cores() / cores) - ALARMED_OF_A_KIND * len(ZONES))
         fleet.time_alerts(OVERLOAD_S)
 
 
