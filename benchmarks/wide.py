@@ -6,7 +6,7 @@ python -m benchmarks.wide out/vtest.avi
 import os
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,8 +16,9 @@ import typer
 from google.protobuf.message_factory import GetMessageClass
 
 import cuewatch
-from benchmarks.fleet.footage import SECONDS, Footage
+from benchmarks.fleet.footage import SECONDS, Footage, crowded
 from benchmarks.scan import decode, measured, repeat
+from benchmarks.tenfold import street
 from cuewatch_cluster.grpc_api import grpc_server
 from cuewatch_cluster.local.program import free_port
 from cuewatch_core.pictures import to_jpeg
@@ -26,9 +27,9 @@ from cuewatch_core.v1 import services_pb2
 from cuewatch_services.pipeline.runtime import open_networks
 from cuewatch_services.pipeline.wiring import SERVICE_NAMES
 from tests.gateway.process import Serve
-from tests.support.video import read_pictures, write_video
+from tests.support.video import write_video
 
-STILLS, SHORT_FILES, CLIP_PICTURES = 30, 500, 50
+STILLS, SHORT_FILES, CLIP_PICTURES = 30, 100, 50
 
 
 def warm_ms(call: Callable[[], object]) -> str:
@@ -44,7 +45,7 @@ def time_command(name: str, path: Path, *options: str | Path) -> None:
     print(f"| scan, {name} | {wall_s:.1f} s, {cpu_s:.1f} CPU s, {peak_mb:.0f} MB{floor} |", flush=True)
 
 
-def time_calls(still: Path, clip: Path) -> None:
+def time_calls(inputs: Sequence[Path]) -> None:
     settings = Settings(cluster={"grpc_port": (port := free_port())})
     for name, described in zip(SERVICE_NAMES, services_pb2.DESCRIPTOR.services_by_name.values(), strict=True):
         (method,), request = described.methods, GetMessageClass(described.methods[0].input_type)
@@ -56,12 +57,12 @@ def time_calls(still: Path, clip: Path) -> None:
             if name == "discriminator":
                 timed = warm_ms(partial(call, request(cues=[{"name": "fire", "score": 0.9, "threshold": 0.5}])))
             else:
-                timed = ", ".join(warm_ms(partial(call, request(media=one.read_bytes()))) for one in (still, clip))
+                timed = ", ".join(warm_ms(partial(call, request(media=one.read_bytes()))) for one in inputs)
         print(f"| gRPC {method.name} | {timed} |", flush=True)
 
 
 def main(sample: Path) -> None:
-    pictures = read_pictures(sample, count=600)
+    pictures, empty = street(sample)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (stills := folder / "stills").mkdir()
@@ -74,22 +75,27 @@ def main(sample: Path) -> None:
             )
         few = pictures[:CLIP_PICTURES]
         clip = write_video(folder / "clip.mp4", few)
+        large = write_video(folder / "4k.mp4", (cv2.resize(one, (3840, 2160)) for one in few))
+        crowd = write_video(folder / "crowd.mp4", (crowded(pictures, now, empty, 17) for now in range(CLIP_PICTURES)))
+        inputs = still, clip, large, crowd
         idle = Footage(sample, sample.parent / "bench").path("idle")
         time_command("a 5 s clip", clip)
         time_command("the same with its report", clip, "--out", folder / "out")
         time_command("the same in H.265", write_video(folder / "h265.mp4", few, codec="libx265"))
-        time_command("the same in 4K", write_video(folder / "4k.mp4", (cv2.resize(one, (3840, 2160)) for one in few)))
+        time_command("the same in 4K", large)
+        time_command("the same with 100 people", crowd)
         time_command(f"{STILLS} stills", stills)
         time_command(f"{SHORT_FILES} files of half a second", shorts)
         time_command("an idle hour", repeat(idle, folder / "hour.mp4", 3600 // SECONDS))
-        print(f"| Python | {', '.join(warm_ms(partial(cuewatch.scan, one)) for one in (still, clip))} |")
+        print("| Warm calls | A still, the clip, in 4K, with 100 people |")
+        print(f"| Python | {', '.join(warm_ms(partial(cuewatch.scan, one)) for one in inputs)} |")
         with Serve(folder, {}) as serve:
 
             def upload(path: Path) -> None:
                 serve.client.post("/v1/analyses", files={"file": path.read_bytes()}).raise_for_status()
 
-            print(f"| Upload | {', '.join(warm_ms(partial(upload, one)) for one in (still, clip))} |")
-        time_calls(still, clip)
+            print(f"| Upload | {', '.join(warm_ms(partial(upload, one)) for one in inputs)} |")
+        time_calls(inputs)
         os.environ["CUEWATCH_MODELS__CACHE_DIR"] = str(folder / "models")
         time_command("the clip on first use, with the downloads at hand", clip)
 

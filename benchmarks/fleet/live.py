@@ -1,6 +1,6 @@
-"""`cuewatch serve` on 16 RTSP cameras, one busy to three idle, and then on twice as many as it can serve.
+"""`cuewatch serve` on RTSP cameras, one busy to three idle, and then on twice as many as it can serve.
 
-python -m benchmarks.fleet.live out/vtest.avi [--minutes 10]
+python -m benchmarks.fleet.live out/vtest.avi [--minutes 10] [--cameras 16]
 
 Delay is from a frame's time to its risk reaching an event client. The RTSP server and the cameras share the cores.
 Under overload, alerts are timed too: on quiet cameras that people visit, and on busy ones whose corner is entered.
@@ -28,8 +28,8 @@ from tests.gateway.process import Serve
 from tests.support.rtsp import RtspServer
 from tests.support.video import WHOLE_PICTURE
 
-CAMERAS, FEW, STREAMS_OF_A_KIND = 16, 4, 4
-SETTLE_S, OVERLOAD_S, LONGEST_ALERT_S = 20, 100, 15
+FEW, STREAMS_OF_A_KIND = 4, 4
+SETTLE_S, OVERLOAD_S, LONGEST_ALERT_S = 20, 200, 15
 ALARMED_OF_A_KIND = 3
 ZONES = {
     "visits": {"name": "all", "rule": "restricted", "polygon": WHOLE_PICTURE},
@@ -62,8 +62,8 @@ class Fleet:
     def time_alerts(self, seconds: float) -> None:
         since_s = time.time()
         self.watch(seconds)
-        for scene in ZONES:
-            cameras = [one for one in self._alarmed.values() if one.name.startswith(f"alarmed-{scene}")]
+        for scene in (*ZONES, "all"):
+            cameras = [one for one in self._alarmed.values() if scene in (one.name.split("-")[1], "all")]
             delays_s = [late for one in cameras for late in one.delays_s(since_s, time.time() - LONGEST_ALERT_S)]
             known_s = sorted(late for late in delays_s if late is not None) or [math.nan]
             spread = f"median {np.median(known_s):.1f} s, p95 {np.quantile(known_s, 0.95):.1f} s"
@@ -103,6 +103,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sample", type=Path)
     parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument(
+        "--cameras",
+        type=int,
+        choices=range(8, 257, 4),
+        default=16,
+        metavar="N",
+        help="a multiple of 4 that it can carry",
+    )
     options = parser.parse_args()
     footage, urls = Footage(options.sample, options.sample.parent / "bench"), defaultdict(list)
     onsets_s = {scene: onsets_in(footage.path(scene), zone) for scene, zone in ZONES.items()}
@@ -116,14 +124,14 @@ def main() -> None:
         fleet = Fleet(stack.enter_context(Serve(folder, {})), urls)
         fleet.grow_to(FEW)
         _, few_mb = fleet.watch(SETTLE_S)
-        fleet.grow_to(CAMERAS)
+        fleet.grow_to(options.cameras)
         cores, all_mb = fleet.watch(60 * options.minutes)
-        print(f"  {(all_mb - few_mb) / (CAMERAS - FEW):.0f} MB for each further camera")
+        print(f"  {(all_mb - few_mb) / (options.cameras - FEW):.0f} MB for each further camera")
         for number, (scene, zone) in product(range(ALARMED_OF_A_KIND), ZONES.items()):
             camera = alarmed(rtsp, f"alarmed-{scene}-{number}", footage.path(scene), zone, onsets_s[scene])
             fleet.add_alarmed(stack.enter_context(camera))
             time.sleep(3.3)
-        fleet.grow_to(round(2 * CAMERAS * usable_cores() / cores) - ALARMED_OF_A_KIND * len(ZONES))
+        fleet.grow_to(round(2 * options.cameras * usable_cores() / cores) - ALARMED_OF_A_KIND * len(ZONES))
         fleet.time_alerts(OVERLOAD_S)
 
 
