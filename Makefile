@@ -109,7 +109,7 @@ check-proto: generated
 
 bench: install $(SAMPLE)
 	$(BIN)/python -m benchmarks.fleet.cost $(SAMPLE)
-	$(BIN)/python benchmarks/scan.py $(SAMPLE) examples/demo.yaml
+	$(BIN)/python -m benchmarks.scan $(SAMPLE) examples/demo.yaml
 
 soak: install tools $(SAMPLE)
 	$(BIN)/python -m benchmarks.soak $(SAMPLE) $(if $(MINUTES),--minutes $(MINUTES))

@@ -1,6 +1,6 @@
 """CPU for one camera, embedded and in the cluster (limit: 1.3 times), its Kafka traffic, and the sizing table.
 
-python benchmarks/cluster_cost.py out/vtest.avi
+python -m benchmarks.cluster_cost out/vtest.avi
 """
 
 import os
@@ -18,9 +18,9 @@ import httpx
 import numpy as np
 import psutil
 import typer
-from cluster_sizing import Cost, sizing_table
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.cluster_sizing import Cost, sizing_table
 from cuewatch_cluster.local.program import Program, free_port
 from cuewatch_cluster.local.servers import running
 from cuewatch_cluster.local.system import CUEWATCH, local_system, scratch_folder

@@ -1,6 +1,6 @@
 """Whether the discriminator and the gateway keep up with 1,000 cameras, and on how many cores.
 
-python benchmarks/cluster_scale.py out/vtest.avi
+python -m benchmarks.cluster_scale out/vtest.avi
 
 The cameras are simulated in real time: a fifth repeat the video's real cue reports, and the rest see nothing.
 """
@@ -14,8 +14,8 @@ from pathlib import Path
 
 import httpx
 import typer
-from cluster_cost import cpu_s, megabytes
 
+from benchmarks.cluster_cost import cpu_s, megabytes
 from cuewatch_cluster.local import servers
 from cuewatch_cluster.local.program import Program, free_port
 from cuewatch_cluster.local.system import CUEWATCH, SERVICE_READY, own_ports, scratch_folder

@@ -1,6 +1,6 @@
 """Compares a scan's line counts with those of ground-truth tracks in MOT format.
 
-    python benchmarks/line_counts.py PETS09-S2L1.mp4 PETS09-S2L1.txt
+    python -m benchmarks.line_counts PETS09-S2L1.mp4 PETS09-S2L1.txt
 
 A true crossing is a step of the feet between a line's ends. One that is undone within a second is left out.
 """

@@ -1,6 +1,6 @@
 """Times `cuewatch scan` as a user runs it: start-up, speed against real time and decoding alone, and memory.
 
-python benchmarks/scan.py out/vtest.avi examples/demo.yaml
+python -m benchmarks.scan out/vtest.avi examples/demo.yaml
 """
 
 import os

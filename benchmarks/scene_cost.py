@@ -1,6 +1,6 @@
 """CPU that each reader of the scene service adds to a second of video (limit: 50 ms for crash), networks loaded.
 
-python benchmarks/scene_cost.py $CUEWATCH_DATA/video/everyday/degirum_traffic.mp4 out/vtest.avi
+python -m benchmarks.scene_cost $CUEWATCH_DATA/video/everyday/degirum_traffic.mp4 out/vtest.avi
 """
 
 import time

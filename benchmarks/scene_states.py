@@ -1,6 +1,6 @@
 """Scores prompts that describe a state, at the model-labelled moments of `examples/scene_states.csv`.
 
-python benchmarks/scene_states.py DATA
+python -m benchmarks.scene_states DATA
 """
 
 import csv

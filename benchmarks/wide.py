@@ -19,11 +19,10 @@ import cuewatch
 from benchmarks.fleet.footage import SECONDS, Footage, crowded
 from benchmarks.scan import decode, measured, repeat
 from benchmarks.tenfold import street
-from cuewatch_cluster.grpc_api import grpc_server
+from cuewatch_cluster.grpc_api import descriptor_of, grpc_server
 from cuewatch_cluster.local.program import free_port
 from cuewatch_core.pictures import to_jpeg
 from cuewatch_core.settings import Settings
-from cuewatch_core.v1 import services_pb2
 from cuewatch_services.pipeline.runtime import open_networks
 from cuewatch_services.pipeline.wiring import SERVICE_NAMES
 from tests.gateway.process import Serve
@@ -47,7 +46,9 @@ def time_command(name: str, path: Path, *options: str | Path) -> None:
 
 def time_calls(inputs: Sequence[Path]) -> None:
     settings = Settings(cluster={"grpc_port": (port := free_port())})
-    for name, described in zip(SERVICE_NAMES, services_pb2.DESCRIPTOR.services_by_name.values(), strict=True):
+    for name in SERVICE_NAMES:
+        if not (described := descriptor_of(name)):
+            continue
         (method,), request = described.methods, GetMessageClass(described.methods[0].input_type)
         with (
             grpc_server(name, settings, open_networks(settings)),

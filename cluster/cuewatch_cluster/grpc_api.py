@@ -25,6 +25,11 @@ MAX_CALLS = 2
 log = structlog.get_logger()
 
 
+def descriptor_of(service: str) -> Any:
+    """None for a service that has no call of its own."""
+    return services_pb2.DESCRIPTOR.services_by_name.get(f"{service.title().replace('-', '')}Service")
+
+
 @contextmanager
 def grpc_server(service: str, settings: Settings, networks: Networks | None, *handlers: Any) -> Iterator[None]:
     """Without `networks`, it has only health and these `handlers`."""
@@ -32,7 +37,7 @@ def grpc_server(service: str, settings: Settings, networks: Networks | None, *ha
     server = grpc.server(ThreadPoolExecutor(MAX_CALLS + 6), options=options, maximum_concurrent_rpcs=MAX_CALLS + 6)
     server.add_generic_rpc_handlers(handlers)
     checks, names = health.HealthServicer(), []
-    described = services_pb2.DESCRIPTOR.services_by_name.get(f"{service.title().replace('-', '')}Service")
+    described = descriptor_of(service)
     if described and networks:
         (method,) = described.methods
         call = score_cues if service == "discriminator" else partial(read_cues, service)
