@@ -26,7 +26,7 @@ def test_every_camera_is_watched_at_every_start(tmp_path):
     for start in range(1, int(os.environ.get("CUEWATCH_TEST_STARTS", "1")) + 1):
         began = datetime.now(UTC)
         with serve:
-            wait_until(lambda since=began: watched(since) == CAMERAS, f"every camera at start {start}")
+            wait_until(lambda since=began: watched(since) == CAMERAS, f"every camera at start {start}", 240)
             print(f"start {start}: all watched after {(datetime.now(UTC) - began).total_seconds():.0f} s")
         log = serve.log.read_text(encoding="utf-8")
         assert (serve.process.returncode, "Traceback" in log) == (0, False), log

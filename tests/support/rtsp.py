@@ -95,13 +95,14 @@ class RtspServer:
 
 def _publish(video, url, stamp_error_s, stop, sending):
     with suppress(av.FFmpegError), av.open(url, "w", format="rtsp", options={"rtsp_transport": "tcp"}) as output:
-        started, offset, stream = time.monotonic(), 0, None
+        started, offset, last_pts, stream = time.monotonic(), 0, 0, None
         while True:
             with av.open(str(video)) as source:
                 stream = stream or output.add_stream_from_template(source.streams.video[0])
                 for packet in filter(lambda packet: packet.size, source.demux(video=0)):
                     packet.pts, packet.dts = packet.pts + offset, packet.dts + offset
-                    end = packet.pts + packet.duration
+                    # MPEG-TS gives no durations, and a repeated stamp would end the camera at its first loop.
+                    end, last_pts = packet.pts + (packet.duration or packet.pts - last_pts), packet.pts
                     time_s = float(packet.dts * packet.time_base)
                     if stop.wait(started + time_s - time.monotonic()):
                         return
