@@ -21,7 +21,7 @@ def test_an_operator_tries_a_prompt_and_saves_it_with_left_objects(served, log_i
     page.get_by_label("Threshold").fill("0.15")
     for zone, outcome in (("right", "No match now"), ("left", "Matches now")):
         page.get_by_label("Where").select_option(zone)
-        # The first answer may wait for the text network's export.
+        # The first answer may wait for OWL-ViT's export.
         with page.expect_response("**/prompt-scores", timeout=240_000) as answer:
             page.get_by_role("button", name="Try on the current picture").click()
         expect(page.get_by_text(outcome)).to_be_visible()
