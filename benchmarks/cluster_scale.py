@@ -41,7 +41,9 @@ def real_steps(video: Path) -> list[list[CueReport]]:
     services = [build_service(name, settings, networks) for name in REPORTING_SERVICES[1:]]
     frames = takewhile(lambda frame: frame.time_s < 10, frames_of(video, rules, settings))
     heard = replay(frames, rules, settings, networks, services)
-    return [step for messages in heard if (step := [one for one in messages if isinstance(one, CueReport)])]
+    steps = [[one for one in messages if isinstance(one, CueReport) and not one.last] for messages in heard]
+    # The discriminator would wait for the rest of a partial step.
+    return [step for step in steps if len(step) == len(REPORTING_SERVICES)]
 
 
 def simulate(kafka: KafkaSettings, ids: list[str], steps: list[list[CueReport]], seconds: int) -> None:
@@ -103,7 +105,7 @@ def main(video: Path, cameras: int = 1000, seconds: int = 30, replicas: int = 1,
             print(f"{name}: {(cpu_s(program) - before[name]) / seconds:.2f} cores, {megabytes(program):.0f} MB")
         print(f"simulator: {(time.process_time() - own_s) / seconds:.2f} cores")
     print(f"{known} of {cameras} cameras had a current risk at the end; the last one arrived {behind_s:.1f} s late")
-    sys.exit(known < cameras)
+    sys.exit(known < cameras or behind_s >= PATIENCE_S)
 
 
 if __name__ == "__main__":
