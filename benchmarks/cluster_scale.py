@@ -40,10 +40,9 @@ def real_steps(video: Path) -> list[list[CueReport]]:
     rules, networks = settings.defaults, open_networks(settings)
     services = [build_service(name, settings, networks) for name in REPORTING_SERVICES[1:]]
     frames = takewhile(lambda frame: frame.time_s < 10, frames_of(video, rules, settings))
-    heard = replay(frames, rules, settings, networks, services)
-    steps = [[one for one in messages if isinstance(one, CueReport) and not one.last] for messages in heard]
-    # The discriminator would wait for the rest of a partial step.
-    return [step for step in steps if len(step) == len(REPORTING_SERVICES)]
+    # The end's reports are not a whole step, and the discriminator would wait for the rest.
+    *heard, _end = replay(frames, rules, settings, networks, services)
+    return [step for messages in heard if (step := [one for one in messages if isinstance(one, CueReport)])]
 
 
 def simulate(kafka: KafkaSettings, ids: list[str], steps: list[list[CueReport]], seconds: int) -> None:
