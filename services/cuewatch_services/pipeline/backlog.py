@@ -91,8 +91,9 @@ class Backlog:
 
     def is_shedding(self, camera_id: str) -> bool:
         """Whether this camera has lost moving pictures, has not been let back, and has no claim to go first."""
-        with self._changed:
-            return camera_id in self._shedding.cameras and not self._news[camera_id].is_hurried
+        # No lock: decoders ask at every packet, and at their low priority they would keep analysis waiting for it.
+        news = self._news.get(camera_id)
+        return news is not None and camera_id in self._shedding.cameras and not news.is_hurried
 
     def forget(self, camera_id: str) -> None:
         with self._changed:
