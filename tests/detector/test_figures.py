@@ -1,15 +1,22 @@
 import cv2
 import numpy as np
+import pytest
 
 from cuewatch_core.messages import Frame
 from cuewatch_core.settings import Rules, Settings
 from cuewatch_services.pipeline.wiring import build_service, camera_config
 from tests.detector.staging import Watched
 from tests.support.settings import zone_rules
-from tests.support.video import scenery, with_noise
+from tests.support.video import read_pictures, scenery, with_noise
 
 PLACE = (300, 250)
 AROUND_ITS_FEET = [[0.3, 0.4], [0.6, 0.4], [0.6, 0.72], [0.3, 0.72]]
+
+
+@pytest.fixture(scope="module")
+def walking(data):
+    """Seven pictures a second."""
+    return read_pictures(data / "tracking/PETS09-S2L1.mp4", count=340)
 
 
 def test_a_poster_is_no_intruder_in_any_light_or_wind_or_behind_a_passer_by(networks, stage):
@@ -41,6 +48,15 @@ def test_someone_who_is_there_from_the_start_is_caught_once_they_sway(networks, 
     camera = Watched(networks)
     assert not any(camera.show([stage.picture(PLACE)] * 2, fps=1))
     assert all(camera.show([stage.picture((303, 250))] * 3, fps=1))
+
+
+@pytest.mark.parametrize("apart_s", [2, 4])
+def test_walkers_are_no_posters_when_pictures_are_seconds_apart(networks, walking, apart_s):
+    camera, sightings = Watched(networks), []
+    for number, picture in enumerate(walking[:: 7 * apart_s]):
+        camera.show([picture], fps=1 / apart_s)
+        sightings += camera.cue("person").sightings if number > 2 else []
+    assert sum(one.motionless for one in sightings) < 0.1 * len(sightings)
 
 
 def test_a_figure_in_a_still_picture_is_an_intruder(networks, stage):

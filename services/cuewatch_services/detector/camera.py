@@ -9,6 +9,7 @@ from cuewatch_core.faults import CROWDED, DISPLACED, MOVED, TURNED, UNKNOWN_CLAS
 from cuewatch_core.messages import SAMPLE_FPS, Crossing, Frame, Regions
 from cuewatch_core.objects import PERSON, Objects
 from cuewatch_core.pacing import Novelty
+from cuewatch_core.rate import PictureRate
 from cuewatch_core.settings import Rules
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_OFFLINE
 from cuewatch_core.v1.cues_pb2 import Counts
@@ -46,7 +47,7 @@ class CameraDetector:
         self._trigger = DetectionTrigger()
         self._crossings, self._counter = CrossingFinder(), StepCounter()
         self._lacks_class = False
-        self._novelty = Novelty()
+        self._novelty, self._rate = Novelty(), PictureRate()
         self._detected_s = -math.inf
         self._was_moving = self._moved_lately = False
         self._owed_detections = self._still_detections = 0
@@ -61,6 +62,7 @@ class CameraDetector:
         self._rules, self._owed_detections = rules, _DETECTIONS_FOR_NEW_READERS
 
     def regions(self, frame: Frame) -> Regions:
+        self._rate.observe(frame)
         if frame.status == CAMERA_STATUS_OFFLINE:
             self._orientation.doubt()
         if frame.rgb is None:
@@ -131,7 +133,7 @@ class CameraDetector:
         if frame.moving and not self._crowd.is_tiling:
             self._orientation.observe(rgb, whole, frame.time_s)
         detected = tracker.detected
-        figures.observe(rgb, detected, tracker.lost, frame.time_s)
+        figures.observe(rgb, detected, tracker.lost, frame.time_s, after_gap=self._rate.shortage is not None)
         self._trigger.note(detected, tracker.objects, figures.motionless, figures.newcomers)
 
     def _is_due(self, frame: Frame, rgb: np.ndarray) -> bool:

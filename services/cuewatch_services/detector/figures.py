@@ -34,6 +34,7 @@ class _Snapshot:
     time_s: float
     rgb: np.ndarray
     tracks: Objects
+    after_gap: bool
 
     @cached_property
     def grey(self) -> np.ndarray:
@@ -113,9 +114,11 @@ class StaticFigureFilter:
         self._previous: _Snapshot | None = None
         self._shifts: dict[_Snapshot, np.ndarray] = {}
 
-    def observe(self, rgb: np.ndarray, detected: Objects, lost: Objects, time_s: float) -> None:
-        """Call it after each detection."""
-        now = _Snapshot(time_s, rgb, Objects.joined([detected, lost]))
+    def observe(
+        self, rgb: np.ndarray, detected: Objects, lost: Objects, time_s: float, *, after_gap: bool = False
+    ) -> None:
+        """Call it after each detection. `after_gap` says that the picture before is too old to follow people from."""
+        now = _Snapshot(time_s, rgb, Objects.joined([detected, lost]), after_gap)
         self._shifts = {}
         self._alive &= set(now.tracks.track_ids.tolist())
         self._arrived &= self._alive
@@ -184,8 +187,14 @@ class StaticFigureFilter:
         if has_left_a_place and self._previous and now.is_lit_like(self._previous):
             return self._change(self._previous, track_id, now, track_id, xyxy).whole >= _MUCH / 2
         earlier = [snapshot for snapshot in list(self._earlier)[:2] if now.is_lit_like(snapshot)]
-        changes = (self._change(snapshot, 0, now, track_id, xyxy) for snapshot in earlier)
-        return bool(earlier) and all(change.own >= _MUCH / 2 for change in changes)
+        changes = [self._change(snapshot, 0, now, track_id, xyxy) for snapshot in earlier]
+        if changes and all(change.own >= _MUCH / 2 for change in changes):
+            return True
+        if not (now.after_gap and self._previous and now.is_lit_like(self._previous)):
+            return False
+        # A walker is a stranger in each picture, on a path that others have used, and there is no second chance.
+        changes.append(self._change(self._previous, 0, now, track_id, xyxy))
+        return all(one.whole >= _MUCH / 2 for one in changes) and any(one.unexplained >= _MUCH / 2 for one in changes)
 
     def _forget(self, now: _Snapshot) -> None:
         """Whoever has walked off leaves a place that was never confirmed."""
