@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_core.v1.cameras_pb2 import CAMERA_STATUS_FROZEN, CAMERA_STATUS_ONLINE
 from cuewatch_services.ingest.decoding import Decoder
+from cuewatch_services.ingest.health import PictureHealth
 from cuewatch_services.ingest.lag import Lag
 from cuewatch_services.ingest.media_file import open_media_file
 from cuewatch_services.ingest.opening import open_video
@@ -122,6 +123,15 @@ def test_a_camera_that_freezes_during_a_doze_is_noticed(tmp_path, fps, rate):
     frames, _ = watch(path, dozing=True)
     assert {frame.status for frame in frames if frame.time_s < 45} == {CAMERA_STATUS_ONLINE}
     assert frames[-1].status == CAMERA_STATUS_FROZEN
+
+
+def test_pictures_that_repeat_for_a_moment_do_not_keep_a_camera_awake():
+    health, greys = PictureHealth(), [cv2.cvtColor(one, cv2.COLOR_RGB2GRAY) for one in NOISY]
+    suspicions = []
+    for number in range(10 * FPS):
+        health.status(greys[min(number // FPS, 6)], number / FPS, moving=False)
+        suspicions.append(health.may_be_frozen)
+    assert suspicions == [False] * 8 * FPS + [True] * 2 * FPS
 
 
 @pytest.mark.parametrize(("sigma", "status"), [(0, CAMERA_STATUS_FROZEN), (1, CAMERA_STATUS_ONLINE)])

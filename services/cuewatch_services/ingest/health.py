@@ -19,6 +19,8 @@ _MIN_REPEATED_SHARE = 0.6
 _RECENT_SAMPLES = 16
 # A picture that hardly changes is searched for exact repeats for this long, and this often.
 _SEARCH_S, _SEARCH_EVERY_S = 1.9, 14.0
+# An encoder repeats pictures of any still scene for a moment, and to search keeps a camera from dozing.
+_SUSPECT_AFTER_S = 1.9
 # A burnt-in clock stays visible on a covered lens, so a little detail is allowed.
 _MAX_DETAIL_SHARE = 0.02
 _DETAIL_LEVELS = 3
@@ -31,7 +33,7 @@ class PictureHealth:
         self._anchor = np.zeros((0, 0), np.uint8)
         self._anchor_s = 0.0
         self._is_confirmed = self.may_be_frozen = False
-        self._searched_s = -math.inf
+        self._searched_s = self._changed_s = -math.inf
         self._repeats: deque[bool] = deque(maxlen=_RECENT_SAMPLES)
         self._detail_seen_s: float | None = None
 
@@ -63,10 +65,11 @@ class PictureHealth:
         if not is_same or not any(self._repeats):
             self._anchor, self._anchor_s, self._is_confirmed = grey, time_s, False
         if not is_same:
-            self._searched_s = -math.inf
-        elif time_s - self._searched_s > _SEARCH_EVERY_S:
+            self._searched_s, self._changed_s = -math.inf, time_s
+        is_suspect = time_s - self._changed_s >= _SUSPECT_AFTER_S
+        if is_suspect and time_s - self._searched_s > _SEARCH_EVERY_S:
             self._searched_s = time_s
-        self.may_be_frozen = self._anchor_s < time_s or time_s - self._searched_s < _SEARCH_S
+        self.may_be_frozen = is_suspect and (self._anchor_s < time_s or time_s - self._searched_s < _SEARCH_S)
         self._is_confirmed |= time_s - self._anchor_s >= FROZEN_AFTER_S and self._is_repeating()
         return self._is_confirmed
 
