@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import structlog
 
@@ -226,8 +227,8 @@ class IngestRole:
         try:
             publisher, steps = Publisher(self._member.kafka), StepBatcher()
             while not self._closing.is_set():
-                for frame in self._backlog.take(timeout_s=0.2):
-                    if isinstance(frame, Frame):
+                with self._backlog.turn(timeout_s=0.2) as (_, frames):
+                    for frame in cast(list[Frame], frames):
                         self._show(frame)
                         steps.add(wire.pack_frame(frame), time.monotonic())
                 for packed in steps.due(time.monotonic()):

@@ -106,12 +106,15 @@ class PerceptionRole:
     def work(self) -> bool:
         """Cameras take turns for a moment only, so that newer frames can displace older ones."""
         outputs, until_s = [], time.monotonic() + _BETWEEN_POLLS_S
-        while time.monotonic() < until_s and (turn := self._backlog.take(timeout_s=0)):
-            for frame in cast(list[_Packed], turn):
-                if camera := self._cameras.get(frame.camera_id):
-                    self._member.delay.note(frame.record.written_s)
-                    outputs += [(topic, frame.camera_id, value) for topic, value in self._guarded(camera, frame)]
-                    camera.waits_from = None if frame.record is camera.newest else frame.record.offset + 1
+        while time.monotonic() < until_s:
+            with self._backlog.turn(timeout_s=0) as (camera_id, frames):
+                if not frames:
+                    break
+                for frame in cast(list[_Packed], frames):
+                    if camera := self._cameras.get(camera_id):
+                        self._member.delay.note(frame.record.written_s)
+                        outputs += [(topic, camera_id, value) for topic, value in self._guarded(camera, frame)]
+                        camera.waits_from = None if frame.record is camera.newest else frame.record.offset + 1
         # Sent together, they share one request.
         for output in outputs:
             self._member.publisher.send(*output)

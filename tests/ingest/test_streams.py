@@ -83,7 +83,7 @@ def test_a_camera_with_only_udp_connects_and_lost_packets_cost_only_pictures(tmp
     camera = udp_camera(video, refusal=refusal, is_lost=lambda number: number > 30 and number % 11 == 0)
     with camera as url, open_video(url) as opened:
         times_s = [picture.time_s for picture in islice(Decoder(opened, 0.0, live=False).pictures(), 60)]
-    assert len(times_s) == 60
+    assert (len(times_s), opened.is_over_tcp) == (60, False)
     assert times_s[-1] > 6
 
 

@@ -11,6 +11,7 @@ from cuewatch_core.messages import Frame
 from cuewatch_core.settings import Rules
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_core.sources import is_live
+from cuewatch_services.ingest.bursts import in_bursts
 from cuewatch_services.ingest.clock import FrameClock
 from cuewatch_services.ingest.connection import Connection
 from cuewatch_services.ingest.decoding import Decoder, Picture
@@ -36,6 +37,7 @@ class Feed:
         analysis_source: str | None = None,
         rules: Rules | None = None,
         is_shedding: Callable[[], bool] = lambda: False,
+        is_overloaded: Callable[[], bool] = lambda: False,
     ) -> None:
         """With an `analysis_source`, `source` is only buffered, and never decoded unless there is an incident."""
         self.source, self.analysis_source = source, analysis_source
@@ -46,7 +48,7 @@ class Feed:
         self.latest: Picture | None = None
         self.dropped = 0
         """Pictures that there was no time to decode."""
-        self._send, self._is_shedding = send, is_shedding
+        self._send, self._is_shedding, self._is_overloaded = send, is_shedding, is_overloaded
         self._sampler = Sampler(camera_id, settings)
         self._heard_at = self._reported_at = time.monotonic()
         self._dropped_s = -math.inf
@@ -96,6 +98,8 @@ class Feed:
     def _analyse(self, video: Video) -> Iterator[None]:
         is_file = not is_live(self.analysis_source or self.source)
         start_s = max(time.time(), self._sampler.latest_s + 1e-3)
+        if video.is_over_tcp:
+            video = replace(video, packets=in_bursts(video, self._can_wait))
         decoder = Decoder(video, start_s, live=True, rotate=self._rules.rotate, is_shedding=self._is_shedding)
         for picture in decoder.pictures(self.analysed_buffer, self._sampler.is_idle, self._sampler):
             if is_file:
@@ -103,6 +107,9 @@ class Feed:
             if not self._deliver(picture):
                 return
             yield
+
+    def _can_wait(self) -> bool:
+        return self._is_shedding() or (self._is_overloaded() and self._sampler.is_idle())
 
     def _buffer_only(self, video: Video) -> Iterator[None]:
         clock = FrameClock(max(time.time(), self._sampler.latest_s), video.codec.fps, live=True)

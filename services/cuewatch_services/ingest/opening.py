@@ -84,7 +84,8 @@ def _open(source: str, tls: Tls, stack: ExitStack) -> Video:
     if is_http(source):
         return stack.enter_context(open_http(source, tls))
     if is_stream(source):
-        return _video_in(stack.enter_context(open_stream(source, tls, stack)))
+        container = stack.enter_context(open_stream(source, tls, stack))
+        return replace(_video_in(container), is_over_tcp=container.options.get("rtsp_transport") != "udp")
     if is_webcam(source):
         return _video_in(stack.enter_context(_open_webcam(source)))
     return _open_file(source, stack)

@@ -39,6 +39,8 @@ class Video:
     """None is empty."""
     recorded_at: datetime | None = None
     stated_duration_s: float | None = None
+    is_over_tcp: bool = False
+    """Packets that are read late are not lost."""
 
 
 def check_size(width: int, height: int) -> None:

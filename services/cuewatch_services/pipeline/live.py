@@ -135,8 +135,8 @@ class LivePipeline:
                     self._recording.configure(camera_id, known.buffer, rules, config.site)
                 return
             self.remove(camera_id)
-            is_shedding = partial(self._backlog.is_shedding, camera_id)
-            feed = Feed(camera_id, source, self._settings.ingest, self._enqueue, analysis_source, rules, is_shedding)
+            load = partial(self._backlog.is_shedding, camera_id), self._backlog.is_overloaded
+            feed = Feed(camera_id, source, self._settings.ingest, self._enqueue, analysis_source, rules, *load)
             if self._evidence is not None:
                 self._backlog.put(camera_id, partial(self._evidence.attach, camera_id, feed.buffer))
             self._backlog.put(camera_id, configure)

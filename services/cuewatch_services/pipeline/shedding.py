@@ -1,11 +1,13 @@
 """Which cameras go without most of their pictures while the machine is overloaded, and when each gets them back."""
 
+import math
 import time
 from collections.abc import Callable
 from itertools import islice
 
 # A camera that is let back starts at its next key frame, and must have had time to show its cost.
 _TRIAL_S = 2.5
+_SWAMPED_S = 20.0
 
 
 class Shedding:
@@ -16,6 +18,15 @@ class Shedding:
         self.cameras: dict[str, None] = {}
         """The longest shed first."""
         self._due_s, self._next_count = 0.0, 1
+        self._swamped_s = -math.inf
+
+    @property
+    def is_swamped(self) -> bool:
+        """Decoding alone would leave analysis no time, so every camera goes without, even a still one."""
+        return self._clock() - self._swamped_s < _SWAMPED_S
+
+    def swamp(self) -> None:
+        self._swamped_s = self._clock()
 
     def add(self, camera_id: str) -> None:
         """Call it whenever moving pictures are lost."""
