@@ -1,6 +1,6 @@
 """`cuewatch serve` on RTSP cameras, one busy to three idle, and then on twice as many as it can serve.
 
-python -m benchmarks.fleet.live out/vtest.avi [--minutes 10] [--cameras 16]
+python -m benchmarks.fleet.live out/vtest.avi [--minutes 10] [--cameras 8] [--load 2]
 
 Delay is from a frame's time to its risk reaching an event client. The RTSP server and the cameras share the cores.
 Under overload, alerts are timed too: on quiet cameras that people visit, and on busy ones whose corner is entered.
@@ -15,6 +15,7 @@ from contextlib import ExitStack
 from datetime import datetime
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import psutil
@@ -31,10 +32,17 @@ from tests.support.video import WHOLE_PICTURE
 FEW, STREAMS_OF_A_KIND = 4, 4
 SETTLE_S, OVERLOAD_S, LONGEST_ALERT_S = 20, 200, 15
 ALARMED_OF_A_KIND = 3
+MOST_STOLEN_PERCENT = 3
 ZONES = {
     "visits": {"name": "all", "rule": "restricted", "polygon": WHOLE_PICTURE},
     "busy": {"name": "corner", "rule": "restricted", "polygon": [[0, 0.2], [0.3, 0.2], [0.3, 1], [0, 1]]},
 }
+
+
+class Load(NamedTuple):
+    cores: float
+    peak_mb: float
+    dropped: float
 
 
 def kind_of(number: int) -> str:
@@ -64,16 +72,21 @@ class Fleet:
         self.watch(seconds)
         for scene in (*ZONES, "all"):
             cameras = [one for one in self._alarmed.values() if scene in (one.name.split("-")[1], "all")]
-            delays_s = [late for one in cameras for late in one.delays_s(since_s, time.time() - LONGEST_ALERT_S)]
-            known_s = sorted(late for late in delays_s if late is not None) or [math.nan]
-            spread = f"median {np.median(known_s):.1f} s, p95 {np.quantile(known_s, 0.95):.1f} s"
-            print(f"  alerts on {scene} cameras: {spread}; {delays_s.count(None)} of {len(delays_s)} missed")
+            entries = [entry for one in cameras for entry in one.entries(since_s, time.time() - LONGEST_ALERT_S)]
+            # A missed entry counts as the latest of all.
+            median_s, p95_s = np.quantile([one.delay_s for one in entries], (0.5, 0.95), method="inverted_cdf")
+            missed = [one for one in entries if math.isinf(one.delay_s)]
+            print(
+                f"  alerts on {scene} cameras: median {median_s:.1f} s, p95 {p95_s:.1f} s;",
+                f"{len(missed)} of {len(entries)} missed, {sum(one.was_called_calm for one in missed)} with a low risk",
+            )
 
-    def watch(self, seconds: float) -> tuple[float, float]:
-        """Prints what happened, and returns the cores and the peak megabytes that it took."""
+    def watch(self, seconds: float) -> Load:
+        """Prints what happened."""
         dropped, delays, heard, peak_mb = self._dropped(), defaultdict(list), set(), 0.0
         ends_s = time.time() + seconds
         self._process.cpu_percent()
+        psutil.cpu_times_percent()
         with self._serve.client.stream("GET", "/v1/events") as response:
             for event in parse_events(response):
                 if (now_s := time.time()) > ends_s:
@@ -81,18 +94,22 @@ class Fleet:
                 if one := self._alarmed.get(event.data.get("camera_id")):
                     if event.event == "incident" and (event.data["kind"], event.data["revision"]) == ("intrusion", 1):
                         one.heard_s.append(now_s)
+                    elif event.event == "risk" and event.data["level"] == "low":
+                        one.calm_s.append(datetime.fromisoformat(event.data["time"]).timestamp())
                 elif event.event == "risk" and event.data["risk"] is not None:
                     heard.add(camera_id := event.data["camera_id"])
                     judged_s = datetime.fromisoformat(event.data["time"]).timestamp()
                     delays[kind_of(int(camera_id[1:]))].append(now_s - judged_s)
                     peak_mb = max(peak_mb, self._process.memory_info().rss / 1e6)
-        cores = self._process.cpu_percent() / 100
+        cores, dropped = self._process.cpu_percent() / 100, self._dropped() - dropped
+        if (stolen := getattr(psutil.cpu_times_percent(), "steal", 0)) > MOST_STOLEN_PERCENT:
+            print(f"The host gave {stolen:.0f}% of this machine's time to others, which spoils the next figures.")
         lags = ", ".join(f"{kind} {np.quantile(all_s, 0.95):.2f} s" for kind, all_s in sorted(delays.items()))
         longest_s = max(map(max, delays.values()))
         served = f"{len(heard)} of {self._count} cameras served, beside {len(self._alarmed)} with zones"
         print(f"{served}, for {seconds:.0f} s on {cores:.2f} cores in {peak_mb:.0f} MB;")
-        print(f"  p95 delay {lags}, longest {longest_s:.1f} s; {self._dropped() - dropped:.0f} dropped", flush=True)
-        return cores, peak_mb
+        print(f"  p95 delay {lags}, longest {longest_s:.1f} s; {dropped:.0f} dropped", flush=True)
+        return Load(cores, peak_mb, dropped)
 
     def _dropped(self) -> float:
         families = text_string_to_metric_families(self._serve.client.get("/metrics").raise_for_status().text)
@@ -107,10 +124,11 @@ def main() -> None:
         "--cameras",
         type=int,
         choices=range(8, 257, 4),
-        default=16,
+        default=8,
         metavar="N",
         help="a multiple of 4 that it can carry",
     )
+    parser.add_argument("--load", type=float, default=2, help="the overload, in multiples of what the cores can serve")
     options = parser.parse_args()
     footage, urls = Footage(options.sample, options.sample.parent / "bench"), defaultdict(list)
     onsets_s = {scene: onsets_in(footage.path(scene), zone) for scene, zone in ZONES.items()}
@@ -123,15 +141,17 @@ def main() -> None:
             time.sleep(1.3)
         fleet = Fleet(stack.enter_context(Serve(folder, {})), urls)
         fleet.grow_to(FEW)
-        _, few_mb = fleet.watch(SETTLE_S)
+        few_mb = fleet.watch(SETTLE_S).peak_mb
         fleet.grow_to(options.cameras)
-        cores, all_mb = fleet.watch(60 * options.minutes)
+        cores, all_mb, dropped = fleet.watch(60 * options.minutes)
+        if dropped:
+            parser.exit(1, "These cameras are too many already, so what they cost is unknown. Try fewer --cameras.\n")
         print(f"  {(all_mb - few_mb) / (options.cameras - FEW):.0f} MB for each further camera")
         for number, (scene, zone) in product(range(ALARMED_OF_A_KIND), ZONES.items()):
             camera = alarmed(rtsp, f"alarmed-{scene}-{number}", footage.path(scene), zone, onsets_s[scene])
             fleet.add_alarmed(stack.enter_context(camera))
             time.sleep(3.3)
-        fleet.grow_to(round(2 * options.cameras * usable_cores() / cores) - ALARMED_OF_A_KIND * len(ZONES))
+        fleet.grow_to(round(options.load * options.cameras * usable_cores() / cores) - ALARMED_OF_A_KIND * len(ZONES))
         fleet.time_alerts(OVERLOAD_S)
 
 
