@@ -160,9 +160,9 @@ def test_when_even_still_cameras_are_kept_waiting_they_are_shed_too_for_a_while(
     machine = Machine()
     machine.run(20, still="s")
     assert not machine.backlog.is_shedding("s")
-    machine.now_s += 4
+    machine.now_s += 5
     machine.run(1, still="s")
-    machine.now_s += 4
+    machine.now_s += 5
     machine.run(20, still="s")
     assert machine.backlog.is_shedding("s")
     machine.run(40, still="s")
@@ -177,3 +177,17 @@ def test_frames_after_a_loss_are_overloaded_until_readers_have_their_history_aga
             faults |= {frame.time_s: frame.faults for frame in jobs}
     assert backlog.dropped["yard"] == 4
     assert [time_s for time_s in faults if faults[time_s] == {"overloaded"}] == [step / 2 for step in range(14, 24)]
+
+
+def test_no_camera_is_let_back_while_the_others_queue_even_if_they_lose_nothing():
+    machine = Machine()
+    for key_frame in range(10):
+        machine.now_s = 21.0 + 2 * key_frame
+        while take(machine.backlog):
+            pass
+        for name in machine.costs_s:
+            machine.backlog.put(name, Frame(name, machine.now_s, moving=True, closes_step=True))
+        for _ in machine.costs_s:
+            with machine.backlog.turn(0):
+                machine.now_s += 0.24
+    assert all(map(machine.backlog.is_shedding, machine.costs_s))

@@ -14,7 +14,7 @@ from dataclasses import replace
 from itertools import filterfalse
 
 from cuewatch_core.faults import OVERLOADED
-from cuewatch_core.messages import Frame
+from cuewatch_core.messages import STEP_S, Frame
 from cuewatch_core.v1.cues_pb2 import CueReport
 from cuewatch_services.pipeline.claim import Claim
 from cuewatch_services.pipeline.shedding import Shedding
@@ -26,6 +26,8 @@ MAX_DELAY_S = 3.0
 _STILL_TURNS = 16
 # Once the machine is known to be overloaded, a camera with so many steps waiting will not catch up.
 _HOPELESS_STEPS = 3
+# A dozing camera that waits this long for its turn loses steps, although it goes first.
+_SWAMPED_WAIT_S = 4.0
 
 Task = Frame | Callable[[], None]
 """A change of settings travels with its camera's frames, to keep their order, and is never dropped."""
@@ -117,11 +119,13 @@ class Backlog:
         has_moving = any(map(self._is_moving, self._waiting))
         if still is not None and (not has_moving or self._still_turns < _STILL_TURNS):
             self._still_turns += has_moving
-            if self.is_overloaded() and self._clock() - self._waiting[still] > MAX_DELAY_S:
+            if self.is_overloaded() and self._clock() - self._waiting[still] > _SWAMPED_WAIT_S:
                 self._shedding.swamp()
             return still
         self._still_turns = 0
         camera_id = min(filter(self._is_moving, self._waiting), key=self._served_s)
+        if self._clock() - self._waiting[camera_id] > STEP_S:
+            self._shedding.postpone()
         steps = [frame for frame in self._frames(camera_id) if frame.closes_step]
         if (claim := self._claims.get(camera_id)) and claim.hurried_steps:
             claim.hurried_steps -= bool(steps)

@@ -31,6 +31,10 @@ class Shedding:
     def add(self, camera_id: str) -> None:
         """Call it whenever moving pictures are lost."""
         self.cameras.setdefault(camera_id)
+        self.postpone()
+
+    def postpone(self) -> None:
+        """Call it when there is plainly no room for another camera."""
         self._due_s, self._next_count = self._clock() + _TRIAL_S, 1
 
     def discard(self, camera_id: str) -> None:
