@@ -20,21 +20,21 @@ class Footage:
         self._sample = sample
         self._folder = folder
 
-    def path(self, scene: str) -> Path:
-        """Made when first asked for, and kept."""
-        path = self._folder / f"{scene}.mp4"
+    def path(self, scene: str, late: int = 0) -> Path:
+        """Made when first asked for, and kept. All happens `late` pictures later, against the same key frames."""
+        path = self._folder / (f"{scene}-{late}.mp4" if late else f"{scene}.mp4")
         if not path.exists():
             self._folder.mkdir(parents=True, exist_ok=True)
             key_frames_s = 10 if scene == "idle-rare-keys" else 2
-            write_stream(path.with_suffix(".part"), self._pictures(scene), key_frames_s).rename(path)
+            write_stream(path.with_suffix(".part"), self._pictures(scene, late), key_frames_s).rename(path)
         return path
 
-    def _pictures(self, scene: str) -> Iterator[np.ndarray]:
+    def _pictures(self, scene: str, late: int) -> Iterator[np.ndarray]:
         with av.open(self._sample) as container:
             fps = float(container.streams.video[0].average_rate or FPS)
             pictures = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
         empty = np.median(pictures[::20], axis=0).astype(np.uint8)
-        for number in range(SECONDS * FPS):
+        for number in np.roll(range(SECONDS * FPS), late).tolist():
             now = int(number * fps / FPS)
             is_busy = scene == "busy" or (scene == "visits" and _VISIT_S[0] <= number / FPS < _VISIT_S[1])
             picture = pictures[now] if is_busy else crowded(pictures, now, empty) if scene == "crowd" else empty

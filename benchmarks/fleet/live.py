@@ -30,8 +30,9 @@ from tests.support.rtsp import RtspServer
 from tests.support.video import WHOLE_PICTURE
 
 FEW, STREAMS_OF_A_KIND = 4, 4
-SETTLE_S, OVERLOAD_S, LONGEST_ALERT_S = 20, 200, 15
-ALARMED_OF_A_KIND = 3
+SETTLE_S, OVERLOAD_S, LONGEST_ALERT_S = 20, 400, 15
+# An overloaded camera is seen at its key frames, so entries are spread over the 50 pictures between two.
+LATE_PICTURES = (0, 17, 34)
 MOST_STOLEN_PERCENT = 3
 ZONES = {
     "visits": {"name": "all", "rule": "restricted", "polygon": WHOLE_PICTURE},
@@ -131,7 +132,8 @@ def main() -> None:
     parser.add_argument("--load", type=float, default=2, help="the overload, in multiples of what the cores can serve")
     options = parser.parse_args()
     footage, urls = Footage(options.sample, options.sample.parent / "bench"), defaultdict(list)
-    onsets_s = {scene: onsets_in(footage.path(scene), zone) for scene, zone in ZONES.items()}
+    videos = {(scene, late): footage.path(scene, late) for late, scene in product(LATE_PICTURES, ZONES)}
+    onsets_s = {video: onsets_in(video, ZONES[scene]) for (scene, _), video in videos.items()}
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         rtsp = stack.enter_context(RtspServer(folder))
@@ -147,11 +149,11 @@ def main() -> None:
         if dropped:
             parser.exit(1, "These cameras are too many already, so what they cost is unknown. Try fewer --cameras.\n")
         print(f"  {(all_mb - few_mb) / (options.cameras - FEW):.0f} MB for each further camera")
-        for number, (scene, zone) in product(range(ALARMED_OF_A_KIND), ZONES.items()):
-            camera = alarmed(rtsp, f"alarmed-{scene}-{number}", footage.path(scene), zone, onsets_s[scene])
+        for (scene, late), video in videos.items():
+            camera = alarmed(rtsp, f"alarmed-{scene}-{late}", video, ZONES[scene], onsets_s[video])
             fleet.add_alarmed(stack.enter_context(camera))
             time.sleep(3.3)
-        fleet.grow_to(round(options.load * options.cameras * usable_cores() / cores) - ALARMED_OF_A_KIND * len(ZONES))
+        fleet.grow_to(round(options.load * options.cameras * usable_cores() / cores) - len(videos))
         fleet.time_alerts(OVERLOAD_S)
 
 

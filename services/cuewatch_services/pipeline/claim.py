@@ -13,7 +13,7 @@ from cuewatch_services.pipeline.warm_up import shows_danger
 _NEW_AFTER_S, _HURRIED_S = 4.0, 3.0
 # These cameras may have so many times another's share. One picture can show that a zone was entered, and may be the
 # only one that does; other dangers need several pictures, and most of them last.
-_HURRIED_SHARES, _ZONED_SHARES = 12, 3
+_HURRIED_SHARES, _ZONED_SHARES = 12, 6
 # A camera that has had more than its share waits about this long to make up for it.
 _MEMORY_S = 3.0
 
