@@ -6,7 +6,7 @@ What is known is kept by place and not by track, because a passer-by can take a 
 import math
 from collections import deque
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
@@ -187,13 +187,13 @@ class StaticFigureFilter:
         if has_left_a_place and self._previous and now.is_lit_like(self._previous):
             return self._change(self._previous, track_id, now, track_id, xyxy).whole >= _MUCH / 2
         earlier = [snapshot for snapshot in list(self._earlier)[:2] if now.is_lit_like(snapshot)]
-        changes = [self._change(snapshot, 0, now, track_id, xyxy) for snapshot in earlier]
-        if changes and all(change.own >= _MUCH / 2 for change in changes):
+        change_since = cache(lambda snapshot: self._change(snapshot, 0, now, track_id, xyxy))
+        if earlier and all(change_since(snapshot).own >= _MUCH / 2 for snapshot in earlier):
             return True
         if not (now.after_gap and self._previous and now.is_lit_like(self._previous)):
             return False
         # A walker is a stranger in each picture, on a path that others have used, and there is no second chance.
-        changes.append(self._change(self._previous, 0, now, track_id, xyxy))
+        changes = [change_since(snapshot) for snapshot in (*earlier, self._previous)]
         return all(one.whole >= _MUCH / 2 for one in changes) and any(one.unexplained >= _MUCH / 2 for one in changes)
 
     def _forget(self, now: _Snapshot) -> None:

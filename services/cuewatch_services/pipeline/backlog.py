@@ -130,7 +130,7 @@ class Backlog:
         if (claim := self._claims.get(camera_id)) and claim.hurried_steps:
             claim.hurried_steps -= bool(steps)
             return camera_id
-        if self._shedding.cameras and len(steps) >= _HOPELESS_STEPS:
+        if self.is_overloaded() and len(steps) >= _HOPELESS_STEPS:
             self._shedding.add(camera_id)
         if len(steps) > 1 and self.is_shedding(camera_id):
             # The oldest step would be followed by another gap, so it is worth no more than the newest, and is later.
