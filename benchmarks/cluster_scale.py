@@ -1,10 +1,11 @@
 """Whether the discriminator and the gateway keep up with 1,000 cameras, and on how many cores.
 
-python -m benchmarks.cluster_scale out/vtest.avi
+python -m benchmarks.cluster_scale out/vtest.avi [--cameras 700] [--mqtt]
 
 The cameras are simulated in real time: a fifth repeat the video's real cue reports, and the rest see nothing.
 """
 
+import json
 import os
 import sys
 import time
@@ -30,6 +31,7 @@ from cuewatch_core.v1.cues_pb2 import CueReport
 from cuewatch_services.pipeline.replay import frames_of, replay
 from cuewatch_services.pipeline.runtime import open_networks
 from cuewatch_services.pipeline.wiring import REPORTING_SERVICES, build_service
+from tests.mqtt.broker import Broker
 
 BUSY_EVERY = 5
 PATIENCE_S = 60
@@ -60,7 +62,14 @@ def simulate(kafka: KafkaSettings, ids: list[str], steps: list[list[CueReport]],
                     publisher.send(CUES, camera_id, report)
 
 
-def main(video: Path, cameras: int = 1000, seconds: int = 30, replicas: int = 1, tools: Path = Path(".tools")) -> None:
+def main(
+    video: Path,
+    cameras: int = 1000,
+    seconds: int = 30,
+    replicas: int = 1,
+    mqtt: bool = False,
+    tools: Path = Path(".tools"),
+) -> None:
     os.environ["PATH"] = f"{tools.resolve() / 'bin'}{os.pathsep}{os.environ['PATH']}"
     steps, ids, key = real_steps(video), [f"camera-{number}" for number in range(cameras)], os.urandom(16).hex()
     kafka_port, postgres_port, port = free_port(), free_port(), free_port()
@@ -76,8 +85,11 @@ def main(video: Path, cameras: int = 1000, seconds: int = 30, replicas: int = 1,
     with ExitStack() as stack:
         folder = stack.enter_context(scratch_folder())
         # No ingest runs, so these addresses are never opened.
-        listed = "".join(f"- {{id: {id}, source: 'rtsp://camera.example/{id}'}}\n" for id in ids)
-        (folder / "c.yaml").write_text(f"cameras:\n{listed}", encoding="utf-8")
+        settings: dict[str, object] = {"cameras": [{"id": id, "source": f"rtsp://camera.example/{id}"} for id in ids]}
+        if mqtt:
+            broker = stack.enter_context(Broker(folder))
+            settings["mqtt"] = broker.settings(ca_file=str(broker.certificate))
+        (folder / "c.yaml").write_text(json.dumps(settings), encoding="utf-8")
         programs = {}
         for number, name in enumerate(["gateway", *["discriminator"] * replicas]):
             command = [*CUEWATCH, "run", name, f"--config={folder / 'c.yaml'}", f"--data-dir={folder}"]

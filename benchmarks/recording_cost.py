@@ -1,16 +1,17 @@
 """The CPU that recording adds for each camera: following, muxing, writing, indexing and retention.
 
-    python -m benchmarks.recording_cost out/vtest.avi
+    python -m benchmarks.recording_cost out/vtest.avi [--cameras 80]
 
 Cameras send 720p at 25 pictures a second and 2 Mbit/s, in real time. Nothing is decoded, since analysis costs the same
 either way and would drown the difference.
 """
 
-import sys
 import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+
+import typer
 
 from benchmarks.fleet.footage import FPS, SECONDS, Footage
 from cuewatch_core.messages import SAMPLE_FPS, Frame
@@ -20,14 +21,12 @@ from cuewatch_services.ingest.packet_buffer import PacketBuffer
 from cuewatch_services.ingest.recording import RecordingService
 from tests.gateway.harness import camera, running
 
-CAMERAS = [f"camera-{number}" for number in range(8)]
 
-
-def cores(video: Path, record: str) -> tuple[float, int]:
+def cores(video: Path, ids: list[str], record: str) -> tuple[float, int]:
     """Of the whole process, and the bytes that it has recorded."""
     with open_video(str(video)) as opened:
         codec, packets = opened.codec, list(opened.packets)
-    cameras, buffers = [camera(id, record=record) for id in CAMERAS], {id: PacketBuffer() for id in CAMERAS}
+    cameras, buffers = [camera(id, record=record) for id in ids], {id: PacketBuffer() for id in ids}
     with tempfile.TemporaryDirectory() as folder, running(Path(folder), cameras=cameras) as served:
         served.client.get("/readyz")
         start_s, used_s = time.time(), time.process_time()
@@ -44,17 +43,18 @@ def cores(video: Path, record: str) -> tuple[float, int]:
                         service.note_frame(Frame(id, time_s, moving=True, closes_step=True))
         served.send()
         used_s = time.process_time() - used_s
-        found = [served.client.get(f"/v1/cameras/{id}/recording").json() for id in CAMERAS]
+        found = [served.client.get(f"/v1/cameras/{id}/recording").json() for id in ids]
     return used_s / SECONDS, sum(one["size_bytes"] for one in found)
 
 
-def main(sample: Path) -> None:
+def main(sample: Path, cameras: int = 8) -> None:
     video = Footage(sample, sample.parent / "bench").path("busy")
-    (without, _), (recording, size_bytes) = cores(video, "off"), cores(video, "continuous")
-    print(f"{len(CAMERAS)} cameras: {without:.1%} of a core without recording, {recording:.1%} with it")
-    print(f"Recorded {8 * size_bytes / SECONDS / len(CAMERAS) / 1e6:.2f} Mbit/s of each")
-    print(f"Recording adds {(recording - without) / len(CAMERAS):.2%} of a core for each camera")
+    ids = [f"camera-{number}" for number in range(cameras)]
+    (without, _), (recording, size_bytes) = cores(video, ids, "off"), cores(video, ids, "continuous")
+    print(f"{cameras} cameras: {without:.1%} of a core without recording, {recording:.1%} with it")
+    print(f"Recorded {8 * size_bytes / SECONDS / cameras / 1e6:.2f} Mbit/s of each")
+    print(f"Recording adds {(recording - without) / cameras:.2%} of a core for each camera")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    typer.run(main)

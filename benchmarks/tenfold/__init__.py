@@ -1,0 +1,1 @@
+"""Jobs of the usual size and of ten times it, through each way in."""
