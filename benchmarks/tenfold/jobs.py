@@ -64,11 +64,12 @@ def pixels(sample: Path, folder: Path) -> Iterator[Case]:
 
 
 def zones(sample: Path, folder: Path) -> Iterator[Case]:
+    """In 1080p, so that each zone's incidents need clips that cannot be copied."""
     for columns, rows in ((3, 2), (8, 8)):
         square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
         cells = [((square + corner) / (columns, rows)).tolist() for corner in product(range(columns), range(rows))]
         drawn = [{"name": f"z{n}", "rule": "restricted", "polygon": cell} for n, cell in enumerate(cells)]
-        yield Case(f"{len(drawn)} zones", clip(sample, folder), {"zones": drawn})
+        yield Case(f"{len(drawn)} zones", clip(sample, folder, (1920, 1080)), {"zones": drawn})
 
 
 def lines(sample: Path, folder: Path) -> Iterator[Case]:

@@ -7,16 +7,13 @@ from fractions import Fraction
 from itertools import groupby
 
 import av
-import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from cuewatch_core.heads import FindPersons
 from cuewatch_core.muxing import TICK, new_decoder, to_av
-from cuewatch_core.pictures import fitted_wh
+from cuewatch_core.playable import PlayableFrames
 from cuewatch_core.v1.video_pb2 import PacketBatch, VideoFormat
 from cuewatch_gateway.blur import blurred_frames
 
-_LONGEST_SIDE = 1280
 _KEY_EVERY = 50
 
 
@@ -26,20 +23,12 @@ def is_playable(format: VideoFormat, hevc: bool) -> bool:
 
 
 def _decoded(batches: Iterable[PacketBatch], since_s: float) -> Iterator[av.VideoFrame]:
-    """Upright, and all of the size of the first. A damaged packet costs its picture."""
-    reformatter, size_wh = VideoReformatter(), None
+    """A damaged packet costs its picture."""
+    playable = PlayableFrames()
     for format, alike in groupby((batch for batch in batches if batch.packets), key=lambda batch: batch.format):
-        decoder, turns = new_decoder(format), format.quarter_turns
-        # 4:2:0 needs even sides.
-        width, height = (max(2, side & ~1) for side in fitted_wh((format.width, format.height), _LONGEST_SIDE))
-        size_wh = size_wh or ((height, width) if turns % 2 else (width, height))
-        width, height = size_wh[::-1] if turns % 2 else size_wh
-        for frame in _frames(decoder, alike):
+        for frame in _frames(new_decoder(format), alike):
             if frame.pts is not None and frame.pts * TICK >= since_s:
-                scaled = reformatter.reformat(frame, width, height, "yuv420p", dst_color_range="MPEG", threads=1)
-                if turns:
-                    turned = np.ascontiguousarray(np.rot90(scaled.to_ndarray(format="rgb24"), turns), np.uint8)
-                    scaled = av.VideoFrame.from_ndarray(turned, format="rgb24")
+                scaled = playable.of(frame, format.quarter_turns)
                 scaled.pts, scaled.time_base = frame.pts, TICK
                 yield scaled
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import av
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ from cuewatch_services.ingest.clips import write_clip
 from cuewatch_services.ingest.decoding import Decoder
 from cuewatch_services.ingest.opening import open_video
 from cuewatch_services.ingest.packet_buffer import PacketBuffer
+from cuewatch_services.ingest.transcoding import Transcoder
 from tests.support.video import scenery, with_block, write_video
 
 
@@ -26,3 +29,40 @@ def test_a_clip_shows_just_its_span_and_is_copied_where_browsers_can_play_that(t
         assert [frame.time for frame in frames] == pytest.approx(np.arange(18) / 10, abs=0.002)
         error = np.abs(np.array([frame.to_ndarray() for frame in frames], int) - whole[27:45]).mean()
         assert (error == 0, error < 5) == (is_copied, True)
+
+
+def numbered(number):
+    """A picture that says which it is, as a bar code."""
+    bars = 40 + 170 * (number >> np.arange(8) & 1)
+    return np.broadcast_to(bars.repeat(16)[None, :, None], (64, 128, 3)).astype(np.uint8)
+
+
+def numbers_in(clip):
+    with av.open(clip) as container:
+        frames = list(container.decode(video=0))
+    assert all(0.05 < later.time - earlier.time < 0.15 for earlier, later in pairwise(frames))
+    return [int((frame.to_ndarray(format="gray")[32, 8::16] > 128) @ 2 ** np.arange(8)) for frame in frames]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("b-frames.mp4", {"encoder": {"bf": "2", "b_strategy": "0"}}),
+        ("open-groups.mkv", {"codec": "libx265", "encoder": {"x265-params": "open-gop=1:bframes=3:log-level=none"}}),
+        ("mjpeg.avi", {"codec": "mjpeg", "pixel_format": "yuvj420p"}),
+        ("no-timestamps.h264", {"encoder": {"bf": "2", "b_strategy": "0"}}),
+    ],
+)
+@pytest.mark.parametrize("pace", [1, 1.002], ids=["a file", "a slow camera clock"])
+def test_clips_that_share_their_encoding_each_show_every_picture_of_their_span_once(tmp_path, name, options, pace):
+    video = write_video(tmp_path / name, map(numbered, range(250)), fps=10, key_every=12, **options)
+    with open_video(str(video)) as opened:
+        buffer = PacketBuffer()
+        times_s = [one.time_s for one in Decoder(opened, 0.0, live=False).pictures(buffer)]
+    for group in buffer.onwards(None, 0):
+        group.start_s *= pace
+    random, transcoder = np.random.default_rng(0), Transcoder()
+    for first, length in zip(random.integers(1, 200, 12), random.integers(0, 45, 12), strict=True):
+        span = (times_s[first] - 0.05) * pace, (times_s[first + length] + 0.05) * pace
+        write_clip(buffer.between(0, 99), *span, 0, tmp_path / "clip.mp4", transcoder)
+        assert numbers_in(tmp_path / "clip.mp4") == list(range(first, first + length + 1))

@@ -2,6 +2,7 @@ import pytest
 
 from cuewatch_core.cues import scored
 from cuewatch_core.messages import Frame
+from cuewatch_core.playable import PlayableFrames
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_core.v1 import incidents_pb2 as pb
 from cuewatch_services.ingest.evidence import EvidenceService
@@ -67,3 +68,24 @@ def test_the_picture_is_replaced_when_the_danger_is_clearer_and_not_when_context
         incident.cues.append(scored("fire", score, threshold=0.5))
         pictured += [time_s for _ in service.handle(incident)]
     assert pictured == [0, 2]
+
+
+def test_the_clips_of_many_incidents_at_once_encode_each_picture_once(tmp_path, monkeypatch):
+    encoded, playable = [], PlayableFrames.of
+    monkeypatch.setattr(PlayableFrames, "of", lambda *given: encoded.append(1) or playable(*given))
+    pictures = (with_block(scenery(), 3 * index) for index in range(40 * FPS))
+    video = write_video(tmp_path / "camera.avi", pictures, fps=FPS, codec="mpeg4")
+    service, buffer, found = EvidenceService(tmp_path), PacketBuffer(), []
+    service.attach("camera", buffer)
+    spans_s = {f"zone-{n}": (6 + n, 30 - n) if n % 2 else (6 + n, 18 + n) for n in range(10)}
+    with open_media_file(str(video)) as recording:
+        for frame in recording.frames("camera", IngestSettings(), buffer=buffer):
+            found += service.handle(frame)
+            for id, (start_s, end_s) in spans_s.items():
+                if state := {start_s: pb.INCIDENT_STATE_OPEN, end_s: pb.INCIDENT_STATE_CLOSED}.get(frame.time_s):
+                    incident = pb.Incident(id=id, camera_id="camera", start_s=start_s, end_s=end_s, state=state)
+                    found += service.handle(incident)
+    clips = [one for one in [*found, *service.flush()] if one.kind == pb.EVIDENCE_KIND_CLIP]
+    lengths = {clip.incident_id: len(read_pictures(tmp_path / clip.key)) for clip in clips}
+    assert lengths == {id: (end_s - start_s + 10) * FPS + 1 for id, (start_s, end_s) in spans_s.items()}
+    assert len(encoded) == (34 - 1) * FPS + 1

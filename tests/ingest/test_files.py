@@ -59,6 +59,7 @@ def test_every_encoding_gives_the_same_pictures_and_a_clip_for_browsers(tmp_path
     with av.open(tmp_path / "clip.mp4") as clip:
         context = clip.streams.video[0].codec_context
         assert (context.name, context.pix_fmt) == ("h264", "yuv420p")
+        assert context.extradata[3] <= 40, "the H.264 level"
     replayed, _ = read(tmp_path / "clip.mp4")
     assert len(replayed) == 11
     assert difference(replayed[0].rgb, PICTURES[15]) < 30

@@ -21,6 +21,7 @@ from cuewatch_core.v1.cameras_pb2 import CameraConfig
 from cuewatch_services.ingest.annotate import annotated
 from cuewatch_services.ingest.clips import write_clip
 from cuewatch_services.ingest.packet_buffer import KEPT_S, GroupOfPictures, PacketBuffer
+from cuewatch_services.ingest.transcoding import Transcoder
 
 MARGIN_S = 5.0
 # Analysis can lag the buffer by a few seconds, and the clip's start must still be on it.
@@ -53,6 +54,7 @@ class _Camera:
     rules: Rules = field(default_factory=Rules)
     pictures: deque[tuple[float, np.ndarray]] = field(default_factory=lambda: deque(maxlen=16))
     cases: dict[str, _Case] = field(default_factory=dict)
+    transcoder: Transcoder = field(default_factory=Transcoder)
     dismissed_s: dict[tuple[str, str, str], float] = field(default_factory=dict)
     """For each danger, the moment of the last dismissal that was pictured."""
     first_s: float | None = None
@@ -160,7 +162,10 @@ class EvidenceService:
                 case.clipped = True
                 end_s = incident.end_s + MARGIN_S if whole else camera.now_s
                 cut = (camera.buffer.between(start_s, end_s), start_s, end_s, camera.buffer.quarter_turns)
-                self._clips.append(self._encoder.submit(self._write_clip, incident, *cut, whole))
+                self._clips.append(self._encoder.submit(self._write_clip, incident, *cut, whole, camera.transcoder))
+                if all(other.clipped for other in camera.cases.values()):
+                    # No other clip can share what it keeps.
+                    camera.transcoder = Transcoder()
             if over and case.clipped:
                 del camera.cases[incident.id]
 
@@ -172,12 +177,13 @@ class EvidenceService:
         end_s: float,
         quarter_turns: int,
         whole: bool,
+        transcoder: Transcoder,
     ) -> pb.Evidence:
         evidence = _missing(incident, pb.EVIDENCE_KIND_CLIP)
         partial = self._folder / f"{incident.id}.mp4.partial"
         try:
             self._make_folder()
-            first_s = write_clip(groups, start_s, end_s, quarter_turns, partial)
+            first_s = write_clip(groups, start_s, end_s, quarter_turns, partial, transcoder)
             if first_s is not None:
                 evidence.key = partial.replace(partial.with_suffix("")).name
                 whole = whole and first_s <= incident.start_s + 0.1
