@@ -88,6 +88,7 @@ def main(
         settings: dict[str, object] = {"cameras": [{"id": id, "source": f"rtsp://camera.example/{id}"} for id in ids]}
         if mqtt:
             broker = stack.enter_context(Broker(folder))
+            heard = stack.enter_context(broker.listener("cuewatch/cameras/+/risk"))
             settings["mqtt"] = broker.settings(ca_file=str(broker.certificate))
         (folder / "c.yaml").write_text(json.dumps(settings), encoding="utf-8")
         programs = {}
@@ -115,6 +116,8 @@ def main(
         for name, program in programs.items():
             print(f"{name}: {(cpu_s(program) - before[name]) / seconds:.2f} cores, {megabytes(program):.0f} MB")
         print(f"simulator: {(time.process_time() - own_s) / seconds:.2f} cores")
+        if mqtt:
+            print(f"MQTT gave the risk of {len(heard.messages)} cameras")
     print(f"{known} of {cameras} cameras had a current risk at the end; the last one arrived {behind_s:.1f} s late")
     sys.exit(known < cameras or behind_s >= PATIENCE_S)
 

@@ -59,14 +59,14 @@ class Broker:
         return {"host": "127.0.0.1", "port": self.port, "ca_file": self.certificate, **login, **keys}
 
     @contextmanager
-    def listener(self):
+    def listener(self, topics="#"):
         heard, subscribed = Heard(), threading.Event()
         client = heard.client
         client.tls_set(self.certificate)
         client.username_pw_set("cuewatch", PASSWORD)
         client.on_subscribe = lambda *_: subscribed.set()
         client.connect("127.0.0.1", self.port)
-        client.subscribe("#")
+        client.subscribe(topics)
         client.loop_start()
         try:
             assert subscribed.wait(60)
