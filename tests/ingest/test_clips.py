@@ -24,8 +24,7 @@ def test_a_clip_shows_just_its_span_and_is_copied_where_browsers_can_play_that(t
     # Twice, since the buffer must lose nothing by it.
     for clip in (tmp_path / "first.mp4", tmp_path / "second.mp4"):
         assert write_clip(buffer.between(102.65, 104.45), 102.65, 104.45, 0, clip) == pytest.approx(102.7)
-        with av.open(clip) as container:
-            frames = list(container.decode(video=0))
+        frames = frames_in(clip)
         assert [frame.time for frame in frames] == pytest.approx(np.arange(18) / 10, abs=0.002)
         error = np.abs(np.array([frame.to_ndarray() for frame in frames], int) - whole[27:45]).mean()
         assert (error == 0, error < 5) == (is_copied, True)
@@ -37,11 +36,13 @@ def numbered(number):
     return np.broadcast_to(bars.repeat(16)[None, :, None], (64, 128, 3)).astype(np.uint8)
 
 
-def numbers_in(clip):
+def number_of(frame):
+    return int((frame.to_ndarray(format="gray")[32, 8::16] > 128) @ 2 ** np.arange(8))
+
+
+def frames_in(clip):
     with av.open(clip) as container:
-        frames = list(container.decode(video=0))
-    assert all(0.05 < later.time - earlier.time < 0.15 for earlier, later in pairwise(frames))
-    return [int((frame.to_ndarray(format="gray")[32, 8::16] > 128) @ 2 ** np.arange(8)) for frame in frames]
+        return list(container.decode(video=0))
 
 
 @pytest.mark.parametrize(
@@ -65,4 +66,22 @@ def test_clips_that_share_their_encoding_each_show_every_picture_of_their_span_o
     for first, length in zip(random.integers(1, 200, 12), random.integers(0, 45, 12), strict=True):
         span = (times_s[first] - 0.05) * pace, (times_s[first + length] + 0.05) * pace
         write_clip(buffer.between(0, 99), *span, 0, tmp_path / "clip.mp4", transcoder)
-        assert numbers_in(tmp_path / "clip.mp4") == list(range(first, first + length + 1))
+        frames = frames_in(tmp_path / "clip.mp4")
+        assert list(map(number_of, frames)) == list(range(first, first + length + 1))
+        assert all(0.05 < later.time - earlier.time < 0.15 for earlier, later in pairwise(frames))
+
+
+@pytest.mark.parametrize("jump_s", [0.4, 12])
+def test_a_jump_in_timestamps_that_analysis_ignored_costs_a_clip_no_picture(tmp_path, jump_s):
+    times_s = [number / 10 + jump_s * (number >= 45) for number in range(100)]
+    video = write_video(tmp_path / "jump.mkv", map(numbered, range(100)), times_s=times_s, key_every=10, codec="mpeg4")
+    with open_video(str(video)) as opened:
+        list(Decoder(opened, 0.0, live=False).pictures(buffer := PacketBuffer()))
+    number = 0
+    for group in buffer.onwards(None, 0):
+        group.start_s, number = number / 10, number + len(group.packets)
+    transcoder, clip = Transcoder(), tmp_path / "clip.mp4"
+    for first, last in ((40, 70), (10, 89)):
+        span = first / 10 - 0.05, last / 10 + 0.05
+        write_clip(buffer.between(*span), *span, 0, clip, transcoder)
+        assert list(map(number_of, frames_in(clip))) == list(range(first, last + 1))

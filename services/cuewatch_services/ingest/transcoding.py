@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
-from itertools import chain, groupby, takewhile
+from itertools import chain, groupby, takewhile, zip_longest
 
 import av
 from av.video.frame import PictureType
@@ -43,7 +43,7 @@ class Transcoder:
         # A picture's time can differ a little from one decoding to the next.
         before = self._encode((one for one in earlier if one.time_s + one.interval_s / 2 < first_s), quarter_turns)
         after = self._encode((one for one in later if one.time_s - one.interval_s / 2 > last_s), quarter_turns)
-        whole = [*before, *kept, *after]
+        whole = [*(packet for packet in before if packet.time_s < first_s), *kept, *after]
         self._kept = _from_key_frame(whole, end_s - KEPT_S)
         return [packet for packet in _from_key_frame(whole, start_s) if packet.time_s <= end_s], self._playable.size_wh
 
@@ -89,15 +89,17 @@ def _decode(connection: list[GroupOfPictures]) -> Iterator[Picture]:
     # What a camera sent before its first key frame gives no picture, and would date the first one too early.
     if len(connection) > 1 and not connection[0].packets[0].is_keyframe:
         del connection[0]
-    codec, dates_s = connection[0].codec, dict[int | None, float]()
+    codec, spans_s, limit_s = connection[0].codec, dict[int | None, tuple[float, float]](), math.inf
     decoder, clock = codec.new_decoder(), FrameClock(connection[0].start_s, codec.fps)
-    for group in connection:
+    for group, following in zip_longest(connection, connection[1:]):
         if group.is_dated:
-            dates_s[group.packets[0].pts] = group.start_s
-        for packet in chain(group.packets, [None] if group is connection[-1] else []):
+            end_s = following.start_s if following and following.is_dated else math.inf
+            spans_s[group.packets[0].pts] = group.start_s, end_s
+        for packet in chain(group.packets, [] if following else [None]):
             with suppress(av.FFmpegError):
                 for frame in decoder.decode(packet):
                     clock.tick(codec.stamp_s(frame))
                     if frame.key_frame:
-                        clock.now_s = dates_s.pop(frame.pts, clock.now_s)
-                    yield Picture(clock.now_s, clock.interval_s, frame)
+                        clock.now_s, limit_s = spans_s.pop(frame.pts, (clock.now_s, math.inf))
+                    # Timestamps can jump or run fast, where analysis did not follow them.
+                    yield Picture(min(clock.now_s, limit_s), clock.interval_s, frame)
