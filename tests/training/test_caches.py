@@ -1,6 +1,8 @@
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from cuewatch_core.linear import LinearHead
 from cuewatch_core.networks.store import ModelStore, NetworkSpec
 from cuewatch_core.settings import Settings
 from cuewatch_services.pipeline.runtime import open_networks
+from cuewatch_services.pipeline.wiring import required_networks
 from cuewatch_training import out_of_fold
 from cuewatch_training.datasets.manifest import Example
 from cuewatch_training.fingerprints import data_fingerprint
@@ -71,3 +74,13 @@ def test_answers_are_remembered_until_the_network_is_exported_differently(tmp_pa
 def test_the_data_fingerprint_follows_content_and_labels_not_places(example, tmp_path):
     moved = replace(example, path=shutil.copy(example.path, tmp_path / "b.mp4"))
     assert data_fingerprint([moved]) == data_fingerprint([example]) != data_fingerprint([replace(moved, label="fire")])
+
+
+def test_threads_that_share_remembered_answers_each_get_their_own(tmp_path):
+    doubling = SimpleNamespace(load=lambda spec: lambda values: [2 * values])
+    settings = Settings()
+    network = RememberingNetworks(doubling, settings, tmp_path / "answers.db").load(required_networks(settings)[0])
+    numbers = np.random.default_rng(0).integers(0, 300, 3000).tolist()
+    with ThreadPoolExecutor(8) as threads:
+        answers = list(threads.map(lambda number: network(np.array([number]))[0].item(), numbers))
+    assert answers == [2 * number for number in numbers]
