@@ -8,7 +8,6 @@ import shutil
 import sys
 import time
 from collections import Counter
-from contextlib import suppress
 from dataclasses import astuple
 from itertools import islice
 from pathlib import Path
@@ -16,11 +15,11 @@ from pathlib import Path
 import av
 import httpx
 import numpy as np
-import psutil
 import typer
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.cluster_sizing import Cost, sizing_table
+from benchmarks.usage import cpu_s_of, family_of
 from cuewatch_cluster.local.program import Program, free_port
 from cuewatch_cluster.local.servers import running
 from cuewatch_cluster.local.system import CUEWATCH, local_system, scratch_folder
@@ -32,17 +31,11 @@ _DROPPED = "dropped frames"
 
 
 def cpu_s(program: Program) -> float:
-    total = 0.0
-    parent = psutil.Process(program.process.pid)
-    for process in (parent, *parent.children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
-            total += sum(process.cpu_times()[:4])
-    return total
+    return cpu_s_of(family_of(program.process.pid))
 
 
 def megabytes(program: Program) -> float:
-    parent = psutil.Process(program.process.pid)
-    return sum(one.memory_full_info().pss for one in (parent, *parent.children(recursive=True))) / 1e6
+    return sum(one.memory_full_info().pss for one in family_of(program.process.pid)) / 1e6
 
 
 def counters(programs: dict[str, Program], api: httpx.Client) -> Counter[str]:

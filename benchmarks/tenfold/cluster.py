@@ -15,7 +15,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from benchmarks.tenfold.embedded import prepared
 from benchmarks.tenfold.jobs import SECONDS, Case
-from benchmarks.tenfold.usage import usage_of
+from benchmarks.usage import usage_of
 from cuewatch_cluster.grpc_api import descriptor_of
 from cuewatch_cluster.local.program import HOST, free_port
 from cuewatch_cluster.local.system import System, local_system

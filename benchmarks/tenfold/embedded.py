@@ -14,7 +14,7 @@ import httpx
 import cuewatch
 from benchmarks.scan import measured
 from benchmarks.tenfold.jobs import Case
-from benchmarks.tenfold.usage import Usage, usage_of
+from benchmarks.usage import Usage, usage_of
 from tests.gateway.process import Serve
 
 

@@ -23,24 +23,27 @@ class Usage:
 
 def usage_of(pids: Iterable[int], work: Callable[[], object]) -> Usage:
     """Children must have started already. Memory is the sum of the resident sizes."""
-    parents = list(map(psutil.Process, pids))
-    family = [one for parent in parents for one in (parent, *parent.children(recursive=True))]
-    before_s, peak_bytes, started_s = _total(family, _cpu_s), 0.0, time.perf_counter()
+    family = family_of(*pids)
+    before_s, peak_bytes, started_s = cpu_s_of(family), 0.0, time.perf_counter()
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(work)
         while wait([running], _EVERY_S).not_done:
-            peak_bytes = max(peak_bytes, _total(family, _resident_bytes))
+            peak_bytes = max(peak_bytes, _resident_bytes(family))
         running.result()
     wall_s = time.perf_counter() - started_s
-    return Usage(wall_s, _total(family, _cpu_s) - before_s, max(peak_bytes, _total(family, _resident_bytes)) / 2**20)
+    return Usage(wall_s, cpu_s_of(family) - before_s, max(peak_bytes, _resident_bytes(family)) / 2**20)
 
 
-def _cpu_s(process: psutil.Process) -> float:
-    return float(sum(process.cpu_times()[:4]))
+def family_of(*pids: int) -> list[psutil.Process]:
+    return [one for parent in map(psutil.Process, pids) for one in (parent, *parent.children(recursive=True))]
 
 
-def _resident_bytes(process: psutil.Process) -> float:
-    return float(process.memory_info().rss)
+def cpu_s_of(family: list[psutil.Process]) -> float:
+    return _total(family, lambda process: sum(process.cpu_times()[:4]))
+
+
+def _resident_bytes(family: list[psutil.Process]) -> float:
+    return _total(family, lambda process: process.memory_info().rss)
 
 
 def _total(family: list[psutil.Process], read: Callable[[psutil.Process], float]) -> float:
