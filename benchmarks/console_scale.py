@@ -164,7 +164,7 @@ def main() -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url = stack.enter_context(empty_database(stack.enter_context(postgres()))) if options.postgres else None
-        served = stack.enter_context(running(folder, gateway={"database_url": url}))
+        served = stack.enter_context(running(folder, housekeeping=True, gateway={"database_url": url}))
         fill(served, options.cameras, options.incidents)
         time_lists(served, options.plans)
         browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=shutil.which("chromium"))

@@ -159,7 +159,9 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         postgres() as server,
         empty_database(server) as url,
-        running(Path(folder), gateway={"database_url": url, "limits": {"requests_per_s": 1e6}}) as served,
+        running(
+            Path(folder), housekeeping=True, gateway={"database_url": url, "limits": {"requests_per_s": 1e6}}
+        ) as served,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as clients,
     ):
         fill(served, options.cameras, options.incidents)

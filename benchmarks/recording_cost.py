@@ -27,7 +27,7 @@ def cores(video: Path, ids: list[str], record: str) -> tuple[float, int]:
     with open_video(str(video)) as opened:
         codec, packets = opened.codec, list(opened.packets)
     cameras, buffers = [camera(id, record=record) for id in ids], {id: PacketBuffer() for id in ids}
-    with tempfile.TemporaryDirectory() as folder, running(Path(folder), cameras=cameras) as served:
+    with tempfile.TemporaryDirectory() as folder, running(Path(folder), housekeeping=True, cameras=cameras) as served:
         served.client.get("/readyz")
         start_s, used_s = time.time(), time.process_time()
         with closing(RecordingService(served.gateway.evidence_dir, 0, served.gateway.recorder.submit)) as service:

@@ -112,7 +112,7 @@ def main() -> None:
             "cameras": [camera(f"c{n}", site=f"s{n % SITES}") for n in range(CAMERAS)],
         }
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        served = stack.enter_context(running(folder, embedder, **settings))
+        served = stack.enter_context(running(folder, embedder, housekeeping=True, **settings))
         if not served.client.get("/v1/search?q=anything").raise_for_status().json()["items"]:
             fill(served, url, blends(arguments.footage, embedder, arguments.entries), arguments.entries)
         measure(served, arguments.rounds)

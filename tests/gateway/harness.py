@@ -18,6 +18,7 @@ from cuewatch_core.v1.cameras_pb2 import CameraStatus
 from cuewatch_core.v1.incidents_pb2 import Dismissal, Evidence, EvidenceKind, EvidenceState, Incident, IncidentState
 from cuewatch_core.v1.internal_pb2 import Activity
 from cuewatch_core.v1.risk_pb2 import Risk
+from cuewatch_gateway import worker
 from cuewatch_gateway.gateway import Gateway
 from cuewatch_gateway.server import Server, listen
 from cuewatch_services.second_look.looks import look_of
@@ -245,13 +246,22 @@ class Served:
         self.gateway.recordings.flush()
 
 
+def _stop_housekeeping():
+    """Tests take these steps themselves, at times of their choosing, and no step is made to run twice at once."""
+    for one in worker._running.copy():
+        if one.name.endswith("-retention") or one.name in ("evidence-check", "recording-stock"):
+            one.close()
+
+
 @contextmanager
-def running(data_dir, embedder=None, **settings):
+def running(data_dir, embedder=None, housekeeping=False, **settings):
     with ExitStack() as cleanup:
         gateway, cameras = Gateway(Settings(**settings), data_dir), Cameras()
         cleanup.callback(gateway.close)
         gateway.credentials.ensure_admin(KEY)
         gateway.start(cameras, cameras, embedder or Colours())
+        if not housekeeping:
+            _stop_housekeeping()
         listener = cleanup.enter_context(listen("127.0.0.1", 0))
         server = Server(gateway)
         # Unlike a real server's process, this one lives on.

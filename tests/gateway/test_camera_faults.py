@@ -111,7 +111,7 @@ def whole_incident(site, camera_id):
 def clip_of(site, incident):
     content = site.serve.client.get(f"/v1/incidents/{incident['id']}/clip").raise_for_status().content
     with av.open(io.BytesIO(content)) as clip:
-        assert (clip.streams.video[0].codec_context.name, clip.streams.video[0].pix_fmt) == ("h264", "yuv420p")
+        assert (clip.streams.video[0].codec_context.name, clip.streams.video[0].format.name) == ("h264", "yuv420p")
         return [frame.time for frame in clip.decode(video=0)]
 
 

@@ -4,8 +4,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import delete
 
+from cuewatch_core.evidence_store import EvidenceFolder
 from cuewatch_gateway.store.tables import Base, EvidenceRow, IncidentRow
 from tests.gateway.harness import evidence, incident, running
+from tests.support.rtsp import wait_until
 
 HOUR_S, DAY_S = 3600, 86400
 
@@ -58,6 +60,14 @@ def test_evidence_goes_after_72_hours_unless_held(served):
     assert served.client.get("/v1/incidents/plain/clip").status_code == 410
     sweep(now_s + 31 * DAY_S)
     assert on_disk(served) == []
+
+
+def test_evidence_goes_without_anyone_asking(tmp_path, monkeypatch):
+    monkeypatch.setattr(EvidenceFolder, "sweep_every_s", 0.05)
+    with running(tmp_path, housekeeping=True, gateway={"retention": {"evidence_hours": 1e-9}}) as served:
+        add(served, "open", state="open")
+        add(served, "plain")
+        wait_until(lambda: on_disk(served) == ["open"], "the sweep")
 
 
 def test_files_of_incidents_that_the_database_has_lost_stay_as_long_as_a_hold(served):
