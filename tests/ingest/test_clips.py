@@ -45,7 +45,7 @@ def frames_in(clip):
         return list(container.decode(video=0))
 
 
-@pytest.mark.parametrize(
+each_encoded_kind = pytest.mark.parametrize(
     ("name", "options"),
     [
         ("b-frames.mp4", {"encoder": {"bf": "2", "b_strategy": "0"}}),
@@ -54,6 +54,9 @@ def frames_in(clip):
         ("no-timestamps.h264", {"encoder": {"bf": "2", "b_strategy": "0"}}),
     ],
 )
+
+
+@each_encoded_kind
 @pytest.mark.parametrize("pace", [1, 1.002], ids=["a file", "a slow camera clock"])
 def test_clips_that_share_their_encoding_each_show_every_picture_of_their_span_once(tmp_path, name, options, pace):
     video = write_video(tmp_path / name, map(numbered, range(250)), fps=10, key_every=12, **options)
@@ -69,6 +72,19 @@ def test_clips_that_share_their_encoding_each_show_every_picture_of_their_span_o
         frames = frames_in(tmp_path / "clip.mp4")
         assert list(map(number_of, frames)) == list(range(first, first + length + 1))
         assert all(0.05 < later.time - earlier.time < 0.15 for earlier, later in pairwise(frames))
+
+
+@each_encoded_kind
+def test_a_hurried_clip_shows_its_span_at_about_one_picture_a_second(tmp_path, name, options):
+    video = write_video(tmp_path / name, map(numbered, range(250)), fps=10, key_every=12, **options)
+    with open_video(str(video)) as opened:
+        list(Decoder(opened, 0.0, live=False).pictures(buffer := PacketBuffer()))
+    first_s = write_clip(buffer.between(3, 22), 3, 22, 0, tmp_path / "clip.mp4", must_hurry=True)
+    frames = frames_in(tmp_path / "clip.mp4")
+    assert [number_of(frame) / 10 for frame in frames] == pytest.approx(
+        [first_s + one.time for one in frames], abs=0.01
+    )
+    assert 15 <= len(frames) <= 20
 
 
 @pytest.mark.parametrize("jump_s", [0.4, 12])

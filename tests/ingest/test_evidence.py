@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from cuewatch_core.cues import scored
@@ -5,6 +7,7 @@ from cuewatch_core.messages import Frame
 from cuewatch_core.playable import PlayableFrames
 from cuewatch_core.settings.analysis import IngestSettings
 from cuewatch_core.v1 import incidents_pb2 as pb
+from cuewatch_services.ingest import clip_queue
 from cuewatch_services.ingest.evidence import EvidenceService
 from cuewatch_services.ingest.media_file import open_media_file
 from cuewatch_services.ingest.packet_buffer import PacketBuffer
@@ -89,3 +92,34 @@ def test_the_clips_of_many_incidents_at_once_encode_each_picture_once(tmp_path, 
     lengths = {clip.incident_id: len(read_pictures(tmp_path / clip.key)) for clip in clips}
     assert lengths == {id: (end_s - start_s + 10) * FPS + 1 for id, (start_s, end_s) in spans_s.items()}
     assert len(encoded) == (34 - 1) * FPS + 1
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+def test_when_too_much_video_waits_a_camera_thins_its_clips_and_says_so_but_a_file_waits(
+    tmp_path, monkeypatch, is_live
+):
+    may_encode, playable = threading.Event(), PlayableFrames.of
+    monkeypatch.setattr(PlayableFrames, "of", lambda *given: may_encode.wait() and playable(*given))
+    pictures = (with_block(scenery(), index) for index in range(100 * FPS))
+    video = write_video(tmp_path / "camera.avi", pictures, fps=FPS, codec="mpeg4", key_every=2 * FPS)
+    # Each clip holds about a sixth of the video, so that two may wait and three may not.
+    monkeypatch.setattr(clip_queue, "_MOST_WAITING_BYTES", 0.4 * video.stat().st_size)
+    service, buffer, found = EvidenceService(tmp_path, is_live=is_live), PacketBuffer(), []
+    service.attach("camera", buffer)
+    if not is_live:
+        threading.Timer(1, may_encode.set).start()
+    with open_media_file(str(video)) as recording:
+        for frame in recording.frames("camera", IngestSettings(), buffer=buffer):
+            found += service.handle(frame)
+            if frame.time_s in range(11, 100, 16):
+                span_s = {"start_s": frame.time_s - 4, "end_s": frame.time_s}
+                over = pb.Incident(
+                    id=f"{frame.time_s:.0f}", camera_id="camera", state=pb.INCIDENT_STATE_CLOSED, **span_s
+                )
+                found += service.handle(over)
+    has_waited = may_encode.is_set()
+    may_encode.set()
+    clips = [one for one in [*found, *service.flush()] if one.kind == pb.EVIDENCE_KIND_CLIP]
+    made = [(clip.state, len(read_pictures(tmp_path / clip.key))) for clip in clips]
+    whole, thin = (pb.EVIDENCE_STATE_READY, 14 * FPS + 1), (pb.EVIDENCE_STATE_PARTIAL, 8)
+    assert (has_waited, made) == ((False, [whole, thin, thin, whole, whole, whole]) if is_live else (True, [whole] * 6))

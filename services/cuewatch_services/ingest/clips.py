@@ -24,6 +24,8 @@ def write_clip(
     quarter_turns: int,
     path: Path,
     transcoder: Transcoder | None = None,
+    *,
+    must_hurry: bool = False,
 ) -> float | None:
     """The time of the clip's first picture, or None if the buffer holds none in that span.
 
@@ -34,7 +36,8 @@ def write_clip(
     if not quarter_turns and (times_s := _times_if_playable(groups)):
         packets, size_wh = list(_copied(groups, times_s, end_s)), groups[0].codec.size_wh
     else:
-        packets, size_wh = (transcoder or Transcoder()).between(groups, start_s, end_s, quarter_turns)
+        transcoder = transcoder or Transcoder()
+        packets, size_wh = transcoder.between(groups, start_s, end_s, quarter_turns, must_hurry=must_hurry)
     first_s = next((packet.time_s for packet in packets if packet.time_s >= start_s), None)
     if first_s is None:
         return None

@@ -2,16 +2,15 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import structlog
 
-from cuewatch_core.cores import DECODING, yield_to_analysis
 from cuewatch_core.evidence_store import DISMISSED_PICTURE
 from cuewatch_core.messages import HEARTBEAT_S, STEP_S, Frame
 from cuewatch_core.pictures import to_jpeg
@@ -19,6 +18,7 @@ from cuewatch_core.settings import Rules
 from cuewatch_core.v1 import incidents_pb2 as pb
 from cuewatch_core.v1.cameras_pb2 import CameraConfig
 from cuewatch_services.ingest.annotate import annotated
+from cuewatch_services.ingest.clip_queue import ClipQueue
 from cuewatch_services.ingest.clips import write_clip
 from cuewatch_services.ingest.packet_buffer import KEPT_S, GroupOfPictures, PacketBuffer
 from cuewatch_services.ingest.transcoding import Transcoder
@@ -65,11 +65,10 @@ class _Camera:
 class EvidenceService:
     consumes: tuple[type, ...] = (CameraConfig, Frame, pb.Incident, pb.Dismissal)
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, is_live: bool = True) -> None:
         self._folder = folder
         self._cameras: dict[str, _Camera] = {}
-        self._encoder = ThreadPoolExecutor(1, "clips", yield_to_analysis, (DECODING,))
-        self._clips: deque[Future[pb.Evidence]] = deque()
+        self._clips = ClipQueue(can_wait=not is_live)
 
     def attach(self, camera_id: str, buffer: PacketBuffer) -> None:
         self._cameras[camera_id] = _Camera(buffer)
@@ -112,13 +111,12 @@ class EvidenceService:
         yield from self.finished_clips()
 
     def finished_clips(self) -> Iterator[pb.Evidence]:
-        while self._clips and self._clips[0].done():
-            yield self._clips.popleft().result()
+        return self._clips.finished()
 
     def flush(self) -> Iterator[pb.Evidence]:
         while self._cameras:
             self._cut_due_clips(self._cameras.popitem()[1], ended=True)
-        self._encoder.shutdown()
+        self._clips.close()
         yield from self.finished_clips()
 
     def _write_picture(self, camera: _Camera, incident: pb.Incident) -> pb.Evidence:
@@ -142,13 +140,13 @@ class EvidenceService:
     def _save(
         self, evidence: pb.Evidence, key: str, rgb: np.ndarray, record: pb.Incident | pb.Dismissal, rules: Rules
     ) -> None:
-        partial = self._folder / f"{key}.partial"
+        draft = self._folder / f"{key}.partial"
         try:
             self._make_folder()
-            partial.write_bytes(to_jpeg(annotated(rgb, record, rules)))
-            evidence.key, evidence.state = partial.replace(partial.with_suffix("")).name, pb.EVIDENCE_STATE_READY
+            draft.write_bytes(to_jpeg(annotated(rgb, record, rules)))
+            evidence.key, evidence.state = draft.replace(draft.with_suffix("")).name, pb.EVIDENCE_STATE_READY
         except Exception as error:
-            _give_up(partial, error)
+            _give_up(draft, error)
 
     def _cut_due_clips(self, camera: _Camera, *, ended: bool) -> None:
         for case in list(camera.cases.values()):
@@ -161,8 +159,9 @@ class EvidenceService:
             if not case.clipped and (whole or camera.now_s >= start_s + LONGEST_CLIP_S):
                 case.clipped = True
                 end_s = incident.end_s + MARGIN_S if whole else camera.now_s
-                cut = (camera.buffer.between(start_s, end_s), start_s, end_s, camera.buffer.quarter_turns)
-                self._clips.append(self._encoder.submit(self._write_clip, incident, *cut, whole, camera.transcoder))
+                groups = camera.buffer.between(start_s, end_s)
+                cut = (groups, start_s, end_s, camera.buffer.quarter_turns)
+                self._clips.add(groups, partial(self._write_clip, incident, *cut, whole, camera.transcoder))
                 if all(other.clipped for other in camera.cases.values()):
                     # No other clip can share what it keeps.
                     camera.transcoder = Transcoder()
@@ -178,18 +177,21 @@ class EvidenceService:
         quarter_turns: int,
         whole: bool,
         transcoder: Transcoder,
+        must_hurry: bool,
     ) -> pb.Evidence:
         evidence = _missing(incident, pb.EVIDENCE_KIND_CLIP)
-        partial = self._folder / f"{incident.id}.mp4.partial"
+        draft = self._folder / f"{incident.id}.mp4.partial"
         try:
             self._make_folder()
-            first_s = write_clip(groups, start_s, end_s, quarter_turns, partial, transcoder)
+            first_s = write_clip(groups, start_s, end_s, quarter_turns, draft, transcoder, must_hurry=must_hurry)
             if first_s is not None:
-                evidence.key = partial.replace(partial.with_suffix("")).name
-                whole = whole and first_s <= incident.start_s + 0.1
+                evidence.key = draft.replace(draft.with_suffix("")).name
+                if is_thinned := start_s < transcoder.thinned_until_s:
+                    log.warning("clips are made too slowly, so this one has only key frames", file=evidence.key)
+                whole = whole and first_s <= incident.start_s + 0.1 and not is_thinned
                 evidence.state = pb.EVIDENCE_STATE_READY if whole else pb.EVIDENCE_STATE_PARTIAL
         except Exception as error:
-            _give_up(partial, error)
+            _give_up(draft, error)
         return evidence
 
     def _make_folder(self) -> None:
@@ -201,8 +203,8 @@ def _missing(record: pb.Incident | pb.Dismissal, kind: pb.EvidenceKind) -> pb.Ev
     return pb.Evidence(incident_id=record.id, camera_id=record.camera_id, kind=kind, state=pb.EVIDENCE_STATE_MISSING)
 
 
-def _give_up(partial: Path, error: Exception) -> None:
+def _give_up(draft: Path, error: Exception) -> None:
     """Neither a bad disk nor a bad stream may stop incidents, or the evidence of others."""
-    log.error("evidence not written", file=partial.stem, cause=getattr(error, "strerror", None) or repr(error))
+    log.error("evidence not written", file=draft.stem, cause=getattr(error, "strerror", None) or repr(error))
     with suppress(OSError):
-        partial.unlink()
+        draft.unlink()

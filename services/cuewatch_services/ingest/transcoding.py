@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from itertools import chain, groupby, takewhile, zip_longest
 
@@ -28,17 +29,21 @@ class Transcoder:
         self._playable = PlayableFrames()
         self._source: tuple[str, tuple[int, int], int] | None = None
         self._kept: list[VideoPacket] = []
+        self.thinned_until_s = -math.inf
+        """A clip that starts earlier may lack pictures."""
 
     def between(
-        self, groups: list[GroupOfPictures], start_s: float, end_s: float, quarter_turns: int
+        self, groups: list[GroupOfPictures], start_s: float, end_s: float, quarter_turns: int, *, must_hurry: bool
     ) -> tuple[list[VideoPacket], tuple[int, int]]:
-        """Upright, from the key frame before `start_s`, and their size."""
+        """Upright, from the key frame before `start_s`, and their size. In a hurry, only key frames are added."""
         # The sub-stream can stand in for the main one.
         source, kept = (groups[0].codec.name, groups[0].codec.size_wh, quarter_turns), self._kept
         if source != self._source or not kept or end_s < kept[0].time_s or start_s > kept[-1].time_s:
             self._source, self._playable, kept = source, PlayableFrames(), []
         self._kept = []
         first_s, last_s = (kept[0].time_s, kept[-1].time_s) if kept else (math.inf, math.inf)
+        if must_hurry:
+            groups, self.thinned_until_s = _thinned(groups), max(self.thinned_until_s, end_s)
         earlier, later = _replay(groups, start_s, min(end_s, first_s)), _replay(groups, last_s, end_s)
         # A picture's time can differ a little from one decoding to the next.
         before = self._encode((one for one in earlier if one.time_s + one.interval_s / 2 < first_s), quarter_turns)
@@ -72,6 +77,13 @@ class Transcoder:
 
 def _from_key_frame(packets: list[VideoPacket], time_s: float) -> list[VideoPacket]:
     return packets[max((at for at, one in enumerate(packets) if one.key and one.time_s <= time_s), default=0) :]
+
+
+def _thinned(groups: list[GroupOfPictures]) -> list[GroupOfPictures]:
+    """At most one key frame a second, for some cameras send nothing else."""
+    keyed = {round(group.start_s): group for group in groups if group.packets[0].is_keyframe}
+    # A codec each gives a decoder each. A shared one would reorder key frames by counters that have wrapped.
+    return [replace(group, codec=replace(group.codec), packets=group.packets[:1]) for group in keyed.values()]
 
 
 def _replay(groups: list[GroupOfPictures], start_s: float, end_s: float) -> Iterator[Picture]:

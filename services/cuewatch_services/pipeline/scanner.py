@@ -118,7 +118,7 @@ class _Run:
             buffer = PacketBuffer() if evidence_dir else None
             services = [build_service(name, self._settings, self._networks) for name in SERVICE_NAMES[1:]]
             if evidence_dir and buffer:
-                services.append(evidence := EvidenceService(evidence_dir))
+                services.append(evidence := EvidenceService(evidence_dir, is_live=False))
                 evidence.attach(CAMERA_ID, buffer)
             total_s = min(filter(None, (media.stated_duration_s, self._duration_s)), default=None)
             frames = media.frames(CAMERA_ID, self._settings.ingest, start_s=start_s, buffer=buffer, rotate=rules.rotate)
