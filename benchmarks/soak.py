@@ -115,6 +115,9 @@ def main() -> None:
         incidents, log = serve.items("/v1/incidents"), serve.log.read_text(encoding="utf-8")
     grown, clips = growth(usages), sum(incident["clip"] == "ready" for incident in incidents)
     print(f"{len(incidents)} incidents, {clips} with a whole clip.")
+    for one in incidents:
+        if one["clip"] != "ready":
+            print(f"  {one['camera_id']}: {one['kind']} is {one['state']}, and its clip is {one['clip']}.")
     print(f"Growth: {grown.memory_mb:+.1f} MB, {grown.threads:+g} threads, {grown.handles:+g} handles.")
     if "Traceback" in log:
         raise SystemExit(f"The server logged an error:\n{log[log.index('Traceback') :][:4000]}")
