@@ -87,11 +87,19 @@ def save_network(
     module: torch.nn.Module, size_wh: tuple[int, int], folder: Path, *, batched: bool = False, int8: bool = False
 ) -> None:
     """Export a module that takes uint8 pictures of one size: one at a time, or any number if `batched`."""
+    save_onnx(picture_onnx(module, size_wh, batched=batched, int8=int8), folder)
+
+
+def picture_onnx(module: torch.nn.Module, size_wh: tuple[int, int], *, batched: bool, int8: bool) -> ir.Model:
     model = to_onnx(module, torch.zeros([2 if batched else 1, size_wh[1], size_wh[0], 3], dtype=torch.uint8))
     if int8:
         from cuewatch_training.export.quantising import quantise_convolutions
 
         model = quantise_convolutions(model, size_wh)
+    return model
+
+
+def save_onnx(model: ir.Model, folder: Path) -> None:
     ir.save(with_half_weights(model), folder / MODEL_FILE)
 
 

@@ -7,11 +7,10 @@ of a whole picture to what `transformers_detector` gives.
 from pathlib import Path
 from typing import Any
 
-import onnx_ir as ir
 import torch
 
-from cuewatch_core.networks.store import MODEL_FILE, NetworkSpec
-from cuewatch_training.export.conversion import take_any_size, to_onnx, with_half_weights
+from cuewatch_core.networks.store import NetworkSpec
+from cuewatch_training.export.conversion import picture_onnx, save_onnx, take_any_size, to_onnx
 from cuewatch_training.export.transformers_detector import Detector, load_detector
 
 
@@ -48,18 +47,13 @@ def _halves(spec: NetworkSpec) -> tuple[_Trunk, Detector]:
 def export(spec: NetworkSpec, folder: Path) -> dict[str, Any] | None:
     options, (trunk, head) = dict(spec.options), _halves(spec)
     width, height = int(options["width"]), int(options["height"])
-    picture = torch.zeros([1, height, width, 3], dtype=torch.uint8)
     if options["half"] == "trunk":
-        model = to_onnx(trunk, picture)
-        if "int8" in options:
-            from cuewatch_training.export.quantising import quantise_convolutions
-
-            model = quantise_convolutions(model, (width, height))
+        model = picture_onnx(trunk, (width, height), batched=False, int8="int8" in options)
         take_any_size(model, ("height", "width"), ("rows", "columns"))
-        ir.save(with_half_weights(model), folder / MODEL_FILE)
+        save_onnx(model, folder)
         return None
     with torch.no_grad():
-        features = trunk(picture)
+        features = trunk(torch.zeros([1, height, width, 3], dtype=torch.uint8))
     # In INT8 it would save a twelfth of a detection, and break more tracks.
-    ir.save(with_half_weights(to_onnx(head, features)), folder / MODEL_FILE)
+    save_onnx(to_onnx(head, features), folder)
     return head.metadata(features)

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import onnx_ir as ir
 import torch
 
-from cuewatch_core.networks.store import MODEL_FILE, NetworkSpec
-from cuewatch_training.export.conversion import Normalise, take_any_size, to_onnx, with_half_weights
+from cuewatch_core.networks.store import NetworkSpec
+from cuewatch_training.export.conversion import Normalise, save_onnx, take_any_size, to_onnx
 from cuewatch_training.export.timm_features import load_backbone
 
 
@@ -26,4 +25,4 @@ class Tapped(torch.nn.Module):
 def export(spec: NetworkSpec, folder: Path) -> None:
     model = to_onnx(Tapped(load_backbone(spec)), torch.zeros([2, 160, 160, 3], dtype=torch.uint8))
     take_any_size(model, ("side", "side"), ("cells", "cells"))
-    ir.save(with_half_weights(model), folder / MODEL_FILE)
+    save_onnx(model, folder)

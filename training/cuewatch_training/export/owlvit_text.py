@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import onnx_ir as ir
 import torch
 import transformers
 
-from cuewatch_core.networks.store import MODEL_FILE, NetworkSpec
-from cuewatch_training.export.conversion import to_onnx, with_half_weights
+from cuewatch_core.networks.store import NetworkSpec
+from cuewatch_training.export.conversion import save_onnx, to_onnx
 from cuewatch_training.export.owlvit_picture import load_owlvit
 
 
@@ -30,5 +29,5 @@ def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     tokenizer.enable_truncation(length)
     tokenizer.enable_padding(length=length, pad_id=0)
     example = torch.tensor([tokenizer.encode("a ladder").ids])
-    ir.save(with_half_weights(to_onnx(_Query(model.owlvit), example)), folder / MODEL_FILE)
+    save_onnx(to_onnx(_Query(model.owlvit), example), folder)
     return {"tokenizer": tokenizer.to_str()}

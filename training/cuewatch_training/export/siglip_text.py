@@ -4,12 +4,11 @@ import base64
 from pathlib import Path
 from typing import Any
 
-import onnx_ir as ir
 import torch
 import transformers
 
-from cuewatch_core.networks.store import MODEL_FILE, NetworkSpec
-from cuewatch_training.export.conversion import to_onnx, with_half_weights
+from cuewatch_core.networks.store import NetworkSpec
+from cuewatch_training.export.conversion import save_onnx, to_onnx
 
 
 class _ByteEmbedding(torch.nn.Module):
@@ -43,7 +42,7 @@ def export(spec: NetworkSpec, folder: Path) -> dict[str, Any]:
     model.set_input_embeddings(_ByteEmbedding(model.get_input_embeddings().weight.detach()))
     length = model.config.max_position_embeddings
     exported = to_onnx(_TextEmbedding(model), torch.zeros((1, length), dtype=torch.int64))
-    ir.save(with_half_weights(exported), folder / MODEL_FILE)
+    save_onnx(exported, folder)
     # The same vocabulary as in tokenizer.json, which takes a second to read.
     tokenizer = Path(transformers.utils.cached_file(spec.source, "tokenizer.model", revision=spec.revision))
     return {"tokenizer": base64.b64encode(tokenizer.read_bytes()).decode(), "tokens": length}
