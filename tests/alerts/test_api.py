@@ -64,6 +64,8 @@ def test_alerts_that_were_given_up_stay_until_they_are_retried_or_dismissed(serv
     assert served.client.post(f"{weapon}/retry", json={"to": "nobody"}).status_code == 422
     assert served.client.post(f"{violence}/dismiss").json()["state"] == "dismissed"
     assert served.client.post(f"{weapon}/retry", json={"to": "guards"}).json()["target"] == "guards"
+    # Its incident is still open, and its own target must not get it after all.
+    served.gateway.alerts.check_incidents(time.time())
     assert served.client.post(f"{crash}/retry").json()["state"] == "pending"
     assert served.client.post(f"{crash}/retry").status_code == 404
     wait_until(lambda: len(listed("sent")) == 7, "the retries")
@@ -71,3 +73,5 @@ def test_alerts_that_were_given_up_stay_until_they_are_retried_or_dismissed(serv
     wait_until(lambda: len(listed("sent")) == 9, "the retries")
     assert receiver.titles("the-token") == ["Crash at hall", "Fire at hall", "Fall at hall"]
     assert (mailbox.subjects()[5:], listed("failed")) == (["Weapon at hall"], [])
+    dismissed = [(alert["target"], alert["title"]) for alert in listed("dismissed")]
+    assert dismissed == [("hook", "Weapon at hall"), ("hook", "Violence at hall")]

@@ -103,7 +103,7 @@ def _retry(session: Session, gateway: Gateway, caller: Caller, rows: Sequence[Ou
             raise HTTPException(422, f"to: there is no target '{to}'")
     for row in rows:
         if to and to != row.target:
-            row.target, row.refused, row.aside = to, "", False
+            outbox.redirect(session, row, to)
         if row.target not in channels:
             raise HTTPException(409, f"The target '{row.target}' is no longer in the settings. Name another in `to`.")
         outbox.retry(row, time.time())

@@ -4,6 +4,7 @@ Alerts go one at a time and in order, so only the first is tried while a target 
 crash only delays an alert.
 """
 
+import uuid
 from collections.abc import Collection
 
 import structlog
@@ -140,6 +141,13 @@ def give_up(session: Session, which: ColumnElement[bool], now_s: float, cause: s
 def retry(row: OutboxRow, now_s: float) -> None:
     """It takes its old place in the queue, and has `give_up_hours` again."""
     row.state, row.error, row.due_s, row.retried_s = "pending", None, now_s, now_s
+
+
+def redirect(session: Session, row: OutboxRow, target: str) -> None:
+    """Its former target keeps a record, or an incident that is still open would be queued for it again."""
+    kept = ("target", "site", "camera_id", "incident_id", "kinds", "after_s", "title", "error", "created_s", "due_s")
+    session.add(OutboxRow(key=str(uuid.uuid4()), state="dismissed", **{name: getattr(row, name) for name in kept}))
+    row.target, row.refused, row.aside = target, "", False
 
 
 def tidy(session: Session, settings: AlertSettings, now_s: float) -> None:
