@@ -1,6 +1,6 @@
 """`cuewatch serve` on RTSP cameras, one busy to three idle, and then on twice as many as it can serve.
 
-python -m benchmarks.fleet.live out/vtest.avi [--minutes 10] [--cameras 8] [--load 2]
+python -m benchmarks.fleet.live out/vtest.avi [--minutes 10] [--cameras 8] [--load 2] [--all-zoned]
 
 Delay is from a frame's time to its risk reaching an event client. The RTSP server and the cameras share the cores.
 Under overload, alerts are timed too: on quiet cameras that people visit, and on busy ones whose corner is entered.
@@ -15,7 +15,7 @@ from contextlib import ExitStack
 from datetime import datetime
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
@@ -51,8 +51,8 @@ def kind_of(number: int) -> str:
 
 
 class Fleet:
-    def __init__(self, serve: Serve, urls: dict[str, list[str]]) -> None:
-        self._serve, self._urls = serve, urls
+    def __init__(self, serve: Serve, urls: dict[str, list[str]], zones: list[dict[str, Any]]) -> None:
+        self._serve, self._urls, self._zones = serve, urls, zones
         self._process = psutil.Process(serve.process.pid)
         self._count = 0
         self._alarmed: dict[str, Alarmed] = {}
@@ -60,7 +60,8 @@ class Fleet:
     def grow_to(self, count: int) -> None:
         for number in range(self._count, count):
             source = self._urls[kind_of(number)][number // 4 % STREAMS_OF_A_KIND]
-            self._serve.client.post("/v1/cameras", json={"id": f"c{number}", "source": source}).raise_for_status()
+            camera = {"id": f"c{number}", "source": source, "zones": self._zones}
+            self._serve.client.post("/v1/cameras", json=camera).raise_for_status()
         self._count = count
         time.sleep(SETTLE_S)
 
@@ -107,7 +108,7 @@ class Fleet:
             print(f"The host gave {stolen:.0f}% of this machine's time to others, which spoils the next figures.")
         lags = ", ".join(f"{kind} {np.quantile(all_s, 0.95):.2f} s" for kind, all_s in sorted(delays.items()))
         longest_s = max(map(max, delays.values()))
-        served = f"{len(heard)} of {self._count} cameras served, beside {len(self._alarmed)} with zones"
+        served = f"{len(heard)} of {self._count} cameras served, beside {len(self._alarmed)} whose alerts are timed"
         print(f"{served}, for {seconds:.0f} s on {cores:.2f} cores in {peak_mb:.0f} MB;")
         print(f"  p95 delay {lags}, longest {longest_s:.1f} s; {dropped:.0f} dropped", flush=True)
         return Load(cores, peak_mb, dropped)
@@ -130,6 +131,7 @@ def main() -> None:
         help="a multiple of 4 that it can carry",
     )
     parser.add_argument("--load", type=float, default=2, help="the overload, in multiples of what the cores can serve")
+    parser.add_argument("--all-zoned", action="store_true", help="give every camera a zone, so that none is favoured")
     options = parser.parse_args()
     footage, urls = Footage(options.sample, options.sample.parent / "bench"), defaultdict(list)
     videos = {(scene, late): footage.path(scene, late) for late, scene in product(LATE_PICTURES, ZONES)}
@@ -141,7 +143,7 @@ def main() -> None:
             for kind in ("busy", "idle"):
                 urls[kind].append(stack.enter_context(rtsp.camera(f"{kind}-{number}", footage.path(kind))))
             time.sleep(1.3)
-        fleet = Fleet(stack.enter_context(Serve(folder, {})), urls)
+        fleet = Fleet(stack.enter_context(Serve(folder, {})), urls, [ZONES["busy"]] if options.all_zoned else [])
         fleet.grow_to(FEW)
         few_mb = fleet.watch(SETTLE_S).peak_mb
         fleet.grow_to(options.cameras)
